@@ -1,0 +1,267 @@
+package openwire
+
+import (
+	"encoding/binary"
+	"fmt"
+	"hash/maphash"
+	"math"
+)
+
+// coder moves fields between structs and bytes, in either direction, so that a layout is written
+// once. When it encodes it only reads the fields; when it decodes it sets every one. After the first
+// error it goes on harmlessly, and the caller checks err at the end.
+type coder struct {
+	// buf is what has been written, or what is left to read.
+	buf      []byte
+	err      error
+	decoding bool
+	// share lets decoded byte slices point into buf.
+	share       bool
+	stackTraces bool
+	depth       int
+	maxDepth    int
+	// names holds recently decoded ids and destination names, by hash.
+	names *[256]string
+	// spare, if not nil, takes the next dispatched message.
+	spare *Message
+}
+
+// maxSharedName is the longest string that is worth keeping in coder.names.
+const maxSharedName = 256
+
+var nameSeed = maphash.MakeSeed()
+
+func (c *coder) fail(err error) {
+	if c.err == nil {
+		c.err = err
+	}
+	if c.decoding {
+		c.buf = nil
+	}
+}
+
+func (c *coder) truncated() { c.fail(errTruncated) }
+
+var errTruncated = malformed("a field runs past the end")
+
+// enter goes one level deeper, if the limit allows. The caller lowers c.depth again.
+func (c *coder) enter() bool {
+	if c.depth >= c.maxDepth {
+		c.fail(fmt.Errorf("nesting is %w of %d levels", ErrLimit, c.maxDepth))
+		return false
+	}
+	c.depth++
+	return true
+}
+
+func (c *coder) take(n int) []byte {
+	if n < 0 || n > len(c.buf) {
+		c.truncated()
+		return nil
+	}
+	b := c.buf[:n:n]
+	c.buf = c.buf[n:]
+	return b
+}
+
+func (c *coder) get8() byte {
+	if len(c.buf) == 0 {
+		c.truncated()
+		return 0
+	}
+	v := c.buf[0]
+	c.buf = c.buf[1:]
+	return v
+}
+
+func (c *coder) get16() uint16 {
+	if b := c.take(2); b != nil {
+		return binary.BigEndian.Uint16(b)
+	}
+	return 0
+}
+
+func (c *coder) get32() int32 {
+	if b := c.take(4); b != nil {
+		return int32(binary.BigEndian.Uint32(b))
+	}
+	return 0
+}
+
+func (c *coder) get64() int64 {
+	if b := c.take(8); b != nil {
+		return int64(binary.BigEndian.Uint64(b))
+	}
+	return 0
+}
+
+func (c *coder) put8(v byte)    { c.buf = append(c.buf, v) }
+func (c *coder) put16(v uint16) { c.buf = binary.BigEndian.AppendUint16(c.buf, v) }
+func (c *coder) put32(v int32)  { c.buf = binary.BigEndian.AppendUint32(c.buf, uint32(v)) }
+func (c *coder) put64(v int64)  { c.buf = binary.BigEndian.AppendUint64(c.buf, uint64(v)) }
+
+// flag writes v, or ignores it and reads. It returns what is on the wire.
+func (c *coder) flag(v bool) bool {
+	if c.decoding {
+		return c.get8() != 0
+	}
+	var b byte
+	if v {
+		b = 1
+	}
+	c.put8(b)
+	return v
+}
+
+func (c *coder) bool(p *bool) {
+	if v := c.flag(*p); c.decoding {
+		*p = v
+	}
+}
+
+func (c *coder) byte(p *byte) {
+	if c.decoding {
+		*p = c.get8()
+	} else {
+		c.put8(*p)
+	}
+}
+
+func (c *coder) int8(p *int8) {
+	if c.decoding {
+		*p = int8(c.get8())
+	} else {
+		c.put8(byte(*p))
+	}
+}
+
+func (c *coder) int32(p *int32) {
+	if c.decoding {
+		*p = c.get32()
+	} else {
+		c.put32(*p)
+	}
+}
+
+func (c *coder) int64(p *int64) {
+	if c.decoding {
+		*p = c.get64()
+	} else {
+		c.put64(*p)
+	}
+}
+
+func (c *coder) header(h *Header) {
+	c.int32(&h.CommandID)
+	c.bool(&h.ResponseRequired)
+}
+
+func (c *coder) putModified(s string) {
+	var ok bool
+	if c.buf, ok = appendModified(c.buf, s); !ok {
+		c.fail(errInvalidUTF8)
+	}
+}
+
+// putShortString writes modified UTF-8 behind a 16-bit length.
+func (c *coder) putShortString(s string) {
+	c.put16(0)
+	start := len(c.buf)
+	c.putModified(s)
+	size := len(c.buf) - start
+	if size > math.MaxUint16 {
+		c.fail(fmt.Errorf("a header or key of %d bytes is %w of %d bytes", size, ErrLimit, math.MaxUint16))
+	}
+	binary.BigEndian.PutUint16(c.buf[start-2:], uint16(size))
+}
+
+// putLongString writes modified UTF-8 behind a 32-bit length.
+func (c *coder) putLongString(s string) {
+	c.put32(0)
+	start := len(c.buf)
+	c.putModified(s)
+	binary.BigEndian.PutUint32(c.buf[start-4:], uint32(len(c.buf)-start))
+}
+
+func (c *coder) text(b []byte, share bool) string {
+	s, ok := decodeString(b, share)
+	if !ok {
+		c.fail(malformed("a string is not UTF-8"))
+	}
+	return s
+}
+
+func (c *coder) getShortString() string { return c.text(c.take(int(c.get16())), false) }
+
+func (c *coder) string(p *string) { c.optionalString(p, *p != "") }
+
+// optionalString is string for a field where Java may write "" in place of null.
+func (c *coder) optionalString(p *string, present bool) {
+	switch present = c.flag(present); {
+	case c.decoding && present:
+		*p = c.getShortString()
+	case c.decoding:
+		*p = ""
+	case present:
+		c.putShortString(*p)
+	}
+}
+
+// name is string for a value that is likely to come again, and is then not allocated again.
+func (c *coder) name(p *string) {
+	if !c.decoding || c.names == nil {
+		c.string(p)
+		return
+	}
+	if c.get8() == 0 {
+		*p = ""
+		return
+	}
+	b := c.take(int(c.get16()))
+	if *p == string(b) { // a struct that is being reused
+		return
+	}
+	if len(b) > maxSharedName {
+		*p = c.text(b, false)
+		return
+	}
+	slot := &c.names[byte(maphash.Bytes(nameSeed, b))]
+	if *slot != string(b) {
+		*slot = c.text(b, false)
+	}
+	*p = *slot
+}
+
+func (c *coder) getBytes() []byte {
+	b := c.take(int(c.get32()))
+	if c.share {
+		return b
+	}
+	owned := make([]byte, len(b))
+	copy(owned, b)
+	return owned
+}
+
+func (c *coder) putBytes(b []byte) {
+	c.put32(int32(len(b)))
+	c.buf = append(c.buf, b...)
+}
+
+func (c *coder) bytes(p *[]byte) {
+	switch present := c.flag(*p != nil); {
+	case c.decoding && present:
+		*p = c.getBytes()
+	case c.decoding:
+		*p = nil
+	case present:
+		c.putBytes(*p)
+	}
+}
+
+// binary is bytes for a field that must be comparable, and is never null.
+func (c *coder) binary(p *string) {
+	b := append([]byte{}, *p...)
+	if c.bytes(&b); c.decoding {
+		*p = string(b)
+	}
+}

@@ -1,0 +1,172 @@
+package openwire
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// Encoder writes frames. Its zero value is ready for use, by one goroutine at a time.
+type Encoder struct {
+	Limits Limits
+	// StackTraces is the negotiated [WireFormat.StackTraceEnabled].
+	StackTraces bool
+
+	c coder
+}
+
+// Append appends cmd to buf as a frame. It only reads cmd, so that encoders may share a message.
+// With an error it returns buf as it was.
+func (e *Encoder) Append(buf []byte, cmd Command) ([]byte, error) {
+	c := &e.c
+	*c = coder{buf: append(buf, 0, 0, 0, 0, byte(cmd.wireType())), stackTraces: e.StackTraces, maxDepth: e.Limits.nesting()}
+	cmd.fields(c)
+	out := c.buf
+	c.buf = nil
+	size := len(out) - len(buf) - 4
+	if c.err != nil {
+		return buf, c.err
+	}
+	if size > e.Limits.frame() {
+		return buf, frameTooLarge(size, e.Limits.frame())
+	}
+	binary.BigEndian.PutUint32(out[len(buf):], uint32(size))
+	return out, nil
+}
+
+// Decode reads one whole frame, length included. The command shares no memory with it.
+func Decode(frame []byte, limits Limits) (Command, error) {
+	c := coder{buf: frame, decoding: true, maxDepth: limits.nesting()}
+	size, t := int(c.get32()), Type(c.get8())
+	if size != len(c.buf)+1 || commands[t] == nil {
+		return nil, malformed("not one whole frame")
+	}
+	return c.command(commands[t]())
+}
+
+// command decodes the rest of a frame into cmd.
+func (c *coder) command(cmd Command) (Command, error) {
+	cmd.fields(c)
+	if len(c.buf) > 0 {
+		c.fail(malformed("%d bytes are left over", len(c.buf)))
+	}
+	c.buf = nil
+	if c.err != nil {
+		return nil, fmt.Errorf("frame of %v: %w", cmd.wireType(), c.err)
+	}
+	return cmd, nil
+}
+
+// readBufferSize is the least buffer that a [Reader] uses.
+const readBufferSize = 64 << 10
+
+// Reader reads frames from a stream. Its fields may be changed between calls to Read.
+type Reader struct {
+	Limits Limits
+	// StackTraces is the negotiated [WireFormat.StackTraceEnabled].
+	StackTraces bool
+	// Reuse lets Read overwrite the last MessageDispatch (with its Message), MessageAck and Response
+	// that it returned. The strings and slices in them stay valid, and the caller's.
+	Reuse bool
+
+	in    *bufio.Reader
+	size  int
+	c     coder
+	names [256]string
+
+	dispatch MessageDispatch
+	message  Message
+	ack      MessageAck
+	response Response
+}
+
+// NewReader returns a Reader of r. If r is a [bufio.Reader] of 64 KiB or more, it adds no buffer.
+func NewReader(r io.Reader, limits Limits) *Reader {
+	return &Reader{Limits: limits, in: bufio.NewReaderSize(r, readBufferSize)}
+}
+
+// Size returns how many bytes the last frame took.
+func (r *Reader) Size() int { return r.size }
+
+// Buffered returns how many bytes have arrived and not yet been decoded.
+func (r *Reader) Buffered() int { return r.in.Buffered() }
+
+// Read returns the next command, which owns all its memory. The error is [io.EOF] if the stream ends
+// between frames. After any error the stream is of no further use.
+func (r *Reader) Read() (Command, error) {
+	size, t, err := r.next()
+	if err != nil {
+		return nil, err
+	}
+	r.size = 4 + size
+	r.c = coder{decoding: true, stackTraces: r.StackTraces, maxDepth: r.Limits.nesting(), names: &r.names}
+	if size--; size <= r.in.Size() {
+		r.c.buf, err = r.in.Peek(size)
+		_, _ = r.in.Discard(len(r.c.buf)) // the bytes stay in place until the next read
+	} else {
+		r.c.buf, err = readGrowing(r.in, size)
+		r.c.share = true
+	}
+	if err != nil {
+		return nil, midFrame(err)
+	}
+	return r.c.command(r.blank(t))
+}
+
+// next reads the length and type of the next frame that is not null.
+func (r *Reader) next() (size int, t Type, err error) {
+	for t == 0 {
+		head, err := r.in.Peek(5)
+		if err != nil {
+			if len(head) > 0 {
+				err = midFrame(err)
+			}
+			return 0, 0, err
+		}
+		size, t = int(int32(binary.BigEndian.Uint32(head))), Type(head[4])
+		switch {
+		case size < 1 || commands[t] == nil && (t != 0 || size != 1):
+			return 0, 0, malformed("a frame claims %v and a length of %d", t, size)
+		case size > r.Limits.frame():
+			return 0, 0, frameTooLarge(size, r.Limits.frame())
+		}
+		_, _ = r.in.Discard(len(head))
+	}
+	return size, t, nil
+}
+
+func (r *Reader) blank(t Type) Command {
+	switch {
+	case r.Reuse && t == TypeMessageDispatch:
+		r.c.spare = &r.message
+		return &r.dispatch
+	case r.Reuse && t == TypeMessageAck:
+		return &r.ack
+	case r.Reuse && t == TypeResponse:
+		return &r.response
+	default:
+		return commands[t]()
+	}
+}
+
+// readGrowing reads exactly size bytes, and takes memory only in step with what has arrived.
+func readGrowing(r io.Reader, size int) ([]byte, error) {
+	var buf []byte
+	for len(buf) < size {
+		grown := make([]byte, min(size, max(4*len(buf), 4*readBufferSize)))
+		if _, err := io.ReadFull(r, grown[copy(grown, buf):]); err != nil {
+			return nil, err
+		}
+		buf = grown
+	}
+	return buf, nil
+}
+
+func midFrame(err error) error {
+	if errors.Is(err, io.EOF) {
+		return io.ErrUnexpectedEOF
+	}
+	return err
+}
