@@ -97,3 +97,9 @@ func (o Options) WithDefaults() Options {
 	}
 	return o
 }
+
+// Host returns HostPort without its port.
+func (o Options) Host() string {
+	host, _, _ := net.SplitHostPort(o.HostPort)
+	return host
+}
