@@ -13,7 +13,7 @@ type Options struct {
 	// SyncDispatch makes the broker write deliveries from the thread that routes them, which is
 	// dispatchAsync=false. A slow consumer then holds up its producers.
 	SyncDispatch bool
-	// StackTraces asks the broker for Java stack traces, and adds their causes to its error texts.
+	// StackTraces adds the chain of Java causes to the text of the broker's errors.
 	StackTraces bool
 	// NoKeepAlive sends no keep-alives, although the broker's are still expected.
 	NoKeepAlive bool

@@ -1,0 +1,163 @@
+package openwire
+
+import (
+	"cmp"
+	"strings"
+
+	wire "github.com/gojms/gojms/internal/openwire"
+	"github.com/gojms/gojms/jms"
+)
+
+// The properties that stand in for the body of a blob message, which is kept outside the broker.
+const (
+	blobURL      = "blobUrl"
+	blobMIMEType = "blobMimeType"
+)
+
+// Read implements [socket.Driver].
+func (d *driver) Read() (err error) {
+	cmd := d.early
+	if d.early = nil; cmd == nil {
+		cmd, err = d.reader.Read()
+	}
+	switch cmd := cmd.(type) {
+	case *wire.MessageDispatch:
+		d.dispatch(cmd)
+	case *wire.Response:
+		d.answer(cmd.CorrelationID, nil)
+	case *wire.ExceptionResponse:
+		if goingDown(cmd.Exception) {
+			return d.failure(cmd.Exception)
+		}
+		d.answer(cmd.CorrelationID, d.refusal(cmd.Exception))
+	case *wire.ConnectionError:
+		if goingDown(cmd.Exception) {
+			return d.failure(cmd.Exception)
+		}
+		if refusal := d.refusal(cmd.Exception); !d.blame(refusal) {
+			d.events.Fault(refusal)
+		}
+	case *wire.KeepAliveInfo:
+		if cmd.ResponseRequired {
+			d.link.Submit(keepAliveReply{}, nil)
+		}
+	case *wire.ConsumerControl:
+		d.control(cmd)
+	case *wire.ConnectionControl:
+		if cmd.Close || cmd.Exit {
+			return errShutdown
+		}
+		d.cluster(cmd)
+	case *wire.ShutdownInfo:
+		return errShutdown
+	}
+	return err
+}
+
+func (d *driver) answer(commandID int32, err error) {
+	d.mu.Lock()
+	done := d.pending[commandID]
+	delete(d.pending, commandID)
+	d.mu.Unlock()
+	if done != nil {
+		done(err)
+	}
+}
+
+func (d *driver) cluster(c *wire.ConnectionControl) {
+	update := jms.ClusterUpdate{Rebalance: c.RebalanceConnection, MoveTo: strings.TrimSpace(c.ReconnectTo)}
+	for url := range strings.SplitSeq(c.ConnectedBrokers, ",") {
+		if url = strings.TrimSpace(url); url != "" {
+			update.Brokers = append(update.Brokers, url)
+		}
+	}
+	if len(update.Brokers) > 0 || update.MoveTo != "" {
+		d.events.Cluster(update)
+	}
+}
+
+func (d *driver) dispatch(md *wire.MessageDispatch) {
+	id, m := uint64(md.ConsumerID.Value), md.Message
+	source, resized := md.Destination, false
+	if m != nil {
+		source = cmp.Or(source, m.Destination)
+	}
+	d.mu.Lock()
+	s := d.subscriptions[id]
+	if s != nil && s.plural && m != nil {
+		s.member, resized, s.deferred = source, s.deferred, false
+	}
+	d.mu.Unlock()
+	if resized {
+		d.link.Submit(resize{id}, nil)
+	}
+	switch {
+	case s == nil: // it was on its way when the consumer closed, and the broker has it back
+	case m == nil:
+		d.events.Drained(id)
+	default:
+		d.incoming(m, int(md.RedeliveryCounter), source)
+		d.events.Deliver(id, &d.delivery)
+		d.delivery, m.Content, m.Properties = jms.Delivery{}, nil, nil // an idle link holds no body
+	}
+}
+
+// incoming fills d.delivery from m, which the next read overwrites.
+func (d *driver) incoming(m *wire.Message, redeliveries int, source wire.Destination) {
+	out, limits := &d.delivery, &d.limits
+	out.Envelope = jms.Envelope{
+		ID:                  m.MessageID.String(),
+		Sequence:            m.MessageID.ProducerSequenceID,
+		Destination:         m.Destination.JMS(),
+		ReplyTo:             m.ReplyTo.JMS(),
+		OriginalDestination: m.OriginalDestination.JMS(),
+		CorrelationID:       m.CorrelationID,
+		Type:                m.JMSType,
+		GroupID:             m.GroupID,
+		GroupSequence:       m.GroupSequence,
+		GroupFirst:          m.GroupFirstForConsumer,
+		UserID:              m.UserID,
+		Persistent:          m.Persistent,
+		Priority:            m.Priority,
+		Redeliveries:        redeliveries,
+		Timestamp:           fromMillis(m.Timestamp),
+		Expiration:          fromMillis(m.Expiration),
+		Body:                jms.Body{Kind: m.BodyKind()},
+	}
+	out.Tag, out.Size = &tag{m.MessageID, source}, d.reader.Size()
+	if raw, blob := m.Properties, m.Blob; len(raw) > 0 || blob != nil {
+		out.DecodeProperties = func() (map[string]any, error) { return decodeProperties(raw, blob, *limits) }
+	}
+
+	if about := m.DataStructure; about != nil && out.Body.Kind == jms.NoBody {
+		out.Body.Kind = jms.MapBody
+		out.DecodeBody = func() (jms.Body, error) { return jms.Body{Kind: jms.MapBody, Map: advisory(about)}, nil }
+		return
+	}
+	if !m.Compressed && out.Body.Kind != jms.MapBody && out.Body.Kind != jms.StreamBody {
+		if body, err := m.Body(*limits); err == nil {
+			out.Body = body
+			return
+		}
+	}
+	kind, content, compressed := m.Kind, m.Content, m.Compressed
+	out.DecodeBody = func() (jms.Body, error) {
+		body, err := (&wire.Message{Kind: kind, Content: content, Compressed: compressed}).Body(*limits)
+		if err != nil {
+			body = jms.Body{Kind: jms.BytesBody, Bytes: content}
+		}
+		return body, err
+	}
+}
+
+func decodeProperties(raw []byte, blob *wire.Blob, limits wire.Limits) (map[string]any, error) {
+	properties, err := wire.DecodeMap(raw, limits)
+	if err != nil || blob == nil {
+		return properties, err
+	}
+	if properties == nil {
+		properties = make(map[string]any)
+	}
+	properties[blobURL], properties[blobMIMEType] = blob.URL, blob.MIMEType
+	return properties, nil
+}
