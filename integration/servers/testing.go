@@ -3,6 +3,7 @@ package servers
 import (
 	"crypto/rand"
 	"fmt"
+	"io"
 	"net/url"
 	"os"
 	"regexp"
@@ -43,6 +44,7 @@ var overrides = map[Spec]string{
 var shared = struct {
 	sync.Mutex
 	servers map[Spec]*Server
+	closers []io.Closer
 }{servers: map[Spec]*Server{}}
 
 // Shared returns the one server that all of a package's tests share for spec, starting it on
@@ -61,8 +63,16 @@ func Shared(tb testing.TB, spec Spec) *Server {
 		s, err := Launch(spec)
 		require.NoError(tb, err)
 		shared.servers[spec] = s
+		shared.closers = append(shared.closers, s)
 	}
 	return shared.servers[spec]
+}
+
+// CloseAtExit has [Main] close something else that a package's tests share.
+func CloseAtExit(c io.Closer) {
+	shared.Lock()
+	defer shared.Unlock()
+	shared.closers = append(shared.closers, c)
 }
 
 func running(tb testing.TB, urls string) *Server {
@@ -86,8 +96,8 @@ type thenStopShared struct{ tests *testing.M }
 
 func (m thenStopShared) Run() int {
 	code := m.tests.Run()
-	for _, s := range shared.servers {
-		if err := s.Close(); err != nil {
+	for _, c := range shared.closers {
+		if err := c.Close(); err != nil {
 			fmt.Fprintln(os.Stderr, err)
 			code = 1
 		}
