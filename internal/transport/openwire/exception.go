@@ -51,7 +51,7 @@ func (d *driver) refusal(t *wire.Throwable) *jms.BrokerError {
 	if t == nil {
 		return &jms.BrokerError{Text: "the broker gave no reason"}
 	}
-	if strings.HasSuffix(t.Class, "XAException") && t.Cause != nil {
+	for isRollback(t.Class) && t.Cause != nil {
 		t = t.Cause
 	}
 	var text strings.Builder
@@ -60,6 +60,11 @@ func (d *driver) refusal(t *wire.Throwable) *jms.BrokerError {
 		fmt.Fprintf(&text, "; caused by %s: %s", cause.Class, cause.Message)
 	}
 	return &jms.BrokerError{Class: t.Class, Text: text.String()}
+}
+
+// isRollback reports whether a class says only that a commit has failed, and not why.
+func isRollback(class string) bool {
+	return strings.HasSuffix(class, "XAException") || strings.HasSuffix(class, "TransactionRolledBackException")
 }
 
 // hasClass reports whether err is a refusal whose class, in whichever package, has the given name.

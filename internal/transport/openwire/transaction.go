@@ -129,7 +129,7 @@ func (d *driver) finish(tx *transaction, answer error, commit bool) error {
 	d.mu.Lock()
 	d.transactions = slices.DeleteFunc(d.transactions, func(t *transaction) bool { return t == tx })
 	reason, reported := tx.reason, tx.failed
-	if commit && reason != nil && hasClass(answer, "XAException") { // which does not say why
+	if commit && reason != nil && refusal != nil && isRollback(refusal.Class) {
 		answer, refusal = reason, reason
 	}
 	if last := cmp.Or(refusal, reason); last != nil && (answer != nil || !commit) {

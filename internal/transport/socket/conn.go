@@ -12,6 +12,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/gojms/gojms/jms"
 )
 
 // Conn is an open socket to a broker.
@@ -62,7 +64,7 @@ func (c *Conn) open(ctx context.Context, handshake func(c *Conn) error) (err err
 
 	err = c.tune()
 	if err == nil && c.Options.TLS != nil {
-		err = c.secure()
+		err = c.secure(ctx)
 	}
 	if err == nil {
 		connected()
@@ -85,10 +87,10 @@ func (c *Conn) open(ctx context.Context, handshake func(c *Conn) error) (err err
 }
 
 // interruption says why a dial's context has ended. It matches the context's error unless the
-// reason was one of the dial's own timeouts.
+// dial aborted itself.
 func interruption(ctx context.Context) error {
 	cause := context.Cause(ctx)
-	if errors.Is(cause, ctx.Err()) || errors.Is(cause, os.ErrDeadlineExceeded) {
+	if errors.Is(cause, ctx.Err()) || errors.Is(cause, os.ErrDeadlineExceeded) || errors.Is(cause, jms.ErrIncompatible) {
 		return cause
 	}
 	return fmt.Errorf("%w: %w", ctx.Err(), cause)
@@ -128,13 +130,19 @@ func (c *Conn) tune() error {
 	return errors.Join(errs...)
 }
 
-func (c *Conn) secure() error {
+func (c *Conn) secure(ctx context.Context) error {
 	config := c.Options.TLS
 	if config.ServerName == "" {
 		config = config.Clone()
 		config.ServerName = c.Options.Host()
 	}
 	defer c.limit(c.Options.GreetingTimeout, "no TLS handshake", c.hint())()
+	var probing sync.WaitGroup
+	defer probing.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	probing.Go(func() { c.probe(ctx) })
+
 	client := tls.Client(c.raw, config)
 	c.stream = client
 	if err := client.Handshake(); err != nil {

@@ -1,11 +1,14 @@
 package socket
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"strings"
+	"time"
 
 	"github.com/gojms/gojms/jms"
 )
@@ -95,6 +98,32 @@ func (c *Conn) diagnose(err error) error {
 		return fmt.Errorf("%w: %s: %w", jms.ErrIncompatible, advice, err)
 	}
 	return fmt.Errorf("%w%s", err, c.hint())
+}
+
+// probeDelay is how long a TLS handshake may take before the port is tried in plain text.
+const probeDelay = 2 * time.Second
+
+// probe aborts the dial if the port turns out to speak STOMP in plain text. Such a port takes a TLS
+// greeting for the start of a frame, and waits for the rest. The probe carries no credentials.
+func (c *Conn) probe(ctx context.Context) {
+	select {
+	case <-ctx.Done():
+		return
+	case <-time.After(probeDelay):
+	}
+	conn, err := c.Options.Dialer.DialContext(ctx, "tcp", c.Options.HostPort)
+	if err != nil {
+		return
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	if _, err := io.WriteString(conn, "HELLO\n\n\x00"); err != nil {
+		return
+	}
+	first := make([]byte, signatureSize)
+	if _, err := io.ReadFull(conn, first); err == nil && identify(first) == STOMP {
+		c.abort(c.wrongPeer(STOMP, first, false))
+	}
 }
 
 // alertAdvice explains a TLS alert from the peer, if it is one that another attempt would meet again.
