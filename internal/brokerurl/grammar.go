@@ -1,0 +1,124 @@
+package brokerurl
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+// maxMembers bounds a list.
+const maxMembers = 256
+
+var (
+	xmlAmpersand = regexp.MustCompile(`(?i)&(amp;|#0*38;|#x0*26;)+`)
+	// propertiesFile undoes what java.util.Properties.store does to a URL.
+	propertiesFile = strings.NewReplacer(`\:`, ":", `\=`, "=")
+)
+
+// tidy removes what a URL picks up in files, shells and web pages.
+func tidy(text string) string {
+	text = trim(text)
+	for _, quotes := range [][2]string{{`"`, `"`}, {"'", "'"}, {"`", "`"}, {"“", "”"}, {"‘", "’"}, {"<", ">"}} {
+		if inner, ok := strings.CutPrefix(text, quotes[0]); ok && strings.HasSuffix(inner, quotes[1]) {
+			text = trim(strings.TrimSuffix(inner, quotes[1]))
+		}
+	}
+	if strings.Contains(text, `\://`) {
+		text = propertiesFile.Replace(text)
+	}
+	return xmlAmpersand.ReplaceAllString(text, "&")
+}
+
+// trim removes spaces, and invisible characters such as a byte order mark, from both ends.
+func trim(s string) string {
+	return strings.TrimFunc(s, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
+}
+
+var (
+	// optionsStart finds a host that is followed by an option, after which an "@" is part of a value.
+	optionsStart = regexp.MustCompile(`(?:^|[@,])\s*(?:[\w.-]+|\[[^\[\]@]+\])(?::\d*)?(?:/[\w.%-]*)?[\s,)/]*[?&][\s&]*[\w.]+\s*=`)
+	delimiters   = strings.NewReplacer("@", "%40", "/", "%2F", "?", "%3F", "&", "%26", ",", "%2C", "(", "%28", ")", "%29")
+)
+
+// escapeCredentials escapes the delimiters in each "://user:password@", where people leave them raw.
+func escapeCredentials(text string) string {
+	pieces := strings.Split(text, "://")
+	for i, piece := range pieces[1:] {
+		authority := piece
+		if at := optionsStart.FindStringIndex(piece); at != nil {
+			authority = piece[:at[1]]
+		}
+		if at := strings.LastIndexByte(authority, '@'); at >= 0 {
+			pieces[i+1] = delimiters.Replace(piece[:at]) + piece[at:]
+		}
+	}
+	return strings.Join(pieces, "://")
+}
+
+// outline is a URL cut into its members, each with its own query, and the query of the whole.
+type outline struct {
+	list    bool
+	members []string
+	query   string
+}
+
+var (
+	failoverPrefix = regexp.MustCompile(`(?i)^failover\s*(:\s*(//)?\s*|\s*\()`)
+	listEnd        = regexp.MustCompile(`\)\s*/?\s*(\?|$)`)
+	schemeStart    = regexp.MustCompile(`^\s*[A-Za-z][A-Za-z+]{0,30}://`)
+)
+
+func split(text string) (outline, error) {
+	var o outline
+	if prefix := failoverPrefix.FindString(text); prefix != "" {
+		o.list, text = true, text[len(strings.TrimSuffix(prefix, "(")):]
+	}
+	if inner, ok := strings.CutPrefix(text, "("); ok {
+		end := listEnd.FindStringIndex(inner)
+		switch {
+		case end != nil:
+			o.list, text, o.query = true, inner[:end[0]], inner[end[1]:]
+		case strings.Contains(inner, ")"):
+			return o, errors.New(`only "?" and options may follow the closing bracket, as in failover:(tcp://a:61616,tcp://b:61616)?timeout=5000`)
+		default:
+			return o, errors.New(`the list has no closing bracket ")"`)
+		}
+	}
+	o.members = splitMembers(text)
+	o.list = o.list || len(o.members) > 1
+	switch {
+	case len(o.members) == 0:
+		return o, errors.New("it names no broker; write one such as tcp://localhost:61616")
+	case len(o.members) > maxMembers:
+		return o, fmt.Errorf("the list is longer than the limit of %d members", maxMembers)
+	}
+	return o, nil
+}
+
+// splitMembers cuts at commas, except those that belong to an option's value.
+func splitMembers(text string) []string {
+	var members []string
+	start, inQuery, inURIs := 0, false, false
+	add := func(end int) {
+		if m := trim(text[start:end]); m != "" {
+			members = append(members, m)
+		}
+		start, inQuery = end+1, false
+	}
+	text = strings.TrimRightFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	for i := range len(text) {
+		switch text[i] {
+		case '?', '&':
+			const uris = "priorityURIs="
+			inQuery, inURIs = true, strings.EqualFold(text[i+1:min(len(text), i+1+len(uris))], uris)
+		case ',':
+			if !inQuery || !inURIs && schemeStart.MatchString(text[i+1:]) {
+				add(i)
+			}
+		}
+	}
+	add(len(text))
+	return members
+}
