@@ -1,0 +1,263 @@
+package broker
+
+import (
+	"slices"
+
+	"github.com/gojms/gojms/internal/openwire"
+)
+
+// destination is a queue or a topic that exists.
+type destination struct {
+	name   name
+	policy *policy
+	info   *openwire.DestinationInfo // its advisory
+
+	queue         *backlog        // nil for a topic
+	subscriptions []*subscription // of a topic
+	retained      []*message      // a topic's latest messages, for retroactive consumers
+	virtualTopic  pattern         // of a queue that one feeds
+
+	memory  int64      // bytes held, uncommitted ones included
+	waiting []*sending // sends set aside until there is room
+	removed bool
+
+	size, inFlight, producers int
+	counts
+}
+
+// counts are a destination's totals since the broker started.
+type counts struct{ enqueued, dequeued, dispatched, expired int64 }
+
+// subscriber is a queue consumer or a topic subscription.
+type subscriber interface {
+	wants(n name) bool
+	attach(b *Broker, d *destination)
+}
+
+func (d *destination) full() bool {
+	return d.policy.MemoryLimit > 0 && d.memory >= d.policy.MemoryLimit
+}
+
+func (d *destination) consumers() int {
+	if d.queue != nil {
+		return len(d.queue.feeds)
+	}
+	n := 0
+	for _, s := range d.subscriptions {
+		n += len(s.backlog.feeds)
+	}
+	return n
+}
+
+func (b *Broker) policyFor(n name) *policy {
+	for _, p := range slices.Backward(b.policies) {
+		if anyMatches(p.patterns, n) {
+			return p
+		}
+	}
+	return b.policies[0]
+}
+
+// destination returns the one with the given name, which it creates on behalf of a connection (or nil).
+func (b *Broker) destination(n name, creator *connection) *destination {
+	if d := b.destinations[n]; d != nil {
+		return d
+	}
+	d := &destination{name: n, policy: b.policyFor(n), info: &openwire.DestinationInfo{Destination: n}}
+	b.destinations[n] = d
+	if creator != nil && creator.info != nil {
+		d.info.ConnectionID = creator.info.ConnectionID
+		creator.adopt(n)
+	}
+	if isQueue(n) {
+		d.queue = newBacklog("", d.policy.Prioritized)
+		d.queue.ids, d.queue.groups = idSet{}, map[string]*group{}
+		if !isTemporary(n) {
+			d.queue.owner, d.queue.audit = n.String(), d.policy.newAudit()
+		}
+	}
+	if topic, ok := virtualTopicOf(n); ok {
+		if d.virtualTopic = newPattern(topic); d.virtualTopic.wild() {
+			b.virtualWild = append(b.virtualWild, d)
+		} else {
+			b.virtual[topic] = append(b.virtual[topic], d)
+		}
+	}
+	for _, s := range b.wild {
+		if s.wants(n) {
+			s.attach(b, d)
+		}
+	}
+	b.adviseDestination(d.info, nil)
+	return d
+}
+
+// sendable is like destination, but a temporary one must exist already.
+func (b *Broker) sendable(n name, creator *connection) (*destination, error) {
+	if isTemporary(n) && b.destinations[n] == nil {
+		return nil, throw(classNoDestination, "%s", n)
+	}
+	return b.destination(n, creator), nil
+}
+
+// matching returns the destinations that exist and match any of the patterns, in no order.
+func (b *Broker) matching(patterns []pattern) []*destination {
+	var found []*destination
+	if slices.ContainsFunc(patterns, pattern.wild) {
+		for n, d := range b.destinations {
+			if anyMatches(patterns, n) {
+				found = append(found, d)
+			}
+		}
+		return found
+	}
+	for _, p := range patterns {
+		if d := b.destinations[p.name]; d != nil && !slices.Contains(found, d) {
+			found = append(found, d)
+		}
+	}
+	return found
+}
+
+// join creates the destinations that a subscriber names, and attaches it to all that match, now and later.
+func (b *Broker) join(s subscriber, patterns []pattern, creator *connection) {
+	for _, p := range patterns {
+		// A wildcard over virtual topics needs a queue to collect their messages.
+		if _, virtual := virtualTopicOf(p.name); virtual || !p.wild() {
+			b.destination(p.name, creator)
+		}
+	}
+	for _, d := range b.matching(patterns) {
+		s.attach(b, d)
+	}
+	if slices.ContainsFunc(patterns, pattern.wild) {
+		b.wild = append(b.wild, s)
+	}
+}
+
+func without[T comparable](list []T, v T) []T {
+	if i := slices.Index(list, v); i >= 0 {
+		return slices.Delete(list, i, i+1)
+	}
+	return list
+}
+
+// deleteDestination is a client's request. Unless forced, it refuses one that has consumers.
+func (b *Broker) deleteDestination(n name, force bool) error {
+	d := b.destinations[n]
+	if d == nil {
+		return nil
+	}
+	if !force && (d.consumers() > 0 || len(d.subscriptions) > 0) {
+		return throw(classJMS, "Destination: %s still has an active subscription", n)
+	}
+	b.removeDestination(d)
+	return nil
+}
+
+func (b *Broker) removeDestination(d *destination) {
+	d.removed = true
+	delete(b.destinations, d.name)
+	if d.queue != nil {
+		b.discardAll(d.queue)
+		for _, f := range slices.Clone(d.queue.feeds) {
+			f.consumer.feeds = without(f.consumer.feeds, f)
+			b.removeFeed(f)
+		}
+	}
+	for _, s := range d.subscriptions {
+		s.topics = without(s.topics, d)
+	}
+	b.virtualWild = without(b.virtualWild, d)
+	if topic := d.virtualTopic.name; b.virtual[topic] != nil {
+		b.virtual[topic] = without(b.virtual[topic], d)
+	}
+	b.freed = append(b.freed, d)
+	b.space.Broadcast()
+	b.adviseDestination(&openwire.DestinationInfo{
+		ConnectionID: d.info.ConnectionID, Destination: d.name, Operation: openwire.DestinationRemove,
+	}, nil)
+}
+
+// enqueue adds a message to a destination for good.
+func (b *Broker) enqueue(d *destination, m *message) {
+	if d.removed || d.queue != nil && d.queue.duplicate(m) {
+		return
+	}
+	b.sequence++
+	m.MessageID.BrokerSequenceID = b.sequence
+	m.BrokerInTime = now()
+	m.BrokerOutTime = m.BrokerInTime
+	d.enqueued++
+	if d.queue != nil {
+		b.admit(d.queue, d, m)
+	} else {
+		b.fanOut(d, m)
+	}
+	for _, t := range b.taps {
+		t.see(d.name, m)
+	}
+}
+
+// admit adds a new message to one backlog, and to the store if it belongs there.
+func (b *Broker) admit(q *backlog, d *destination, m *message) {
+	e := b.place(q, d, m, m.MessageID.BrokerSequenceID)
+	if m.Persistent && q.owner != "" {
+		e.storeKey = b.disk.putMessage(q.owner, m)
+		b.mark(m.key())
+	}
+}
+
+func (b *Broker) place(q *backlog, d *destination, m *message, sequence int64) *entry {
+	e := &entry{msg: m, dest: d, sequence: sequence, redeliveries: m.RedeliveryCounter}
+	q.push(e)
+	d.size++
+	b.charge(d, m, q.owner != "", +1)
+	b.watchExpiry(e)
+	b.touch(q)
+	return e
+}
+
+// mark raises the store's record of a producer's highest number.
+func (b *Broker) mark(id messageKey) {
+	if highest := b.marks.at(id.producer); id.sequence > *highest {
+		*highest = id.sequence
+		b.disk.putMark(id)
+	}
+}
+
+// drop removes an entry for good. A consumer that has it can still acknowledge it.
+func (b *Broker) drop(e *entry) {
+	q, d := e.backlog, e.dest
+	switch e.state {
+	case gone:
+		return
+	case parked:
+		q.groups[e.msg.GroupID].parked--
+	case inFlight:
+		d.inFlight--
+	case ready:
+	}
+	b.expiries.remove(e)
+	q.remove(e)
+	d.size--
+	b.charge(d, e.msg, q.owner != "", -1)
+	b.disk.deleteMessage(e.storeKey)
+	if e.holder == nil {
+		e.msg = nil
+	}
+}
+
+// consume drops an entry and counts it as taken.
+func (b *Broker) consume(e *entry) {
+	if e.state != gone {
+		e.dest.dequeued++
+		b.drop(e)
+	}
+}
+
+func (b *Broker) discardAll(q *backlog) {
+	for _, e := range slices.Collect(q.all()) {
+		b.drop(e)
+	}
+}

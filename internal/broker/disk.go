@@ -1,0 +1,292 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/gojms/gojms/internal/broker/store"
+	"github.com/gojms/gojms/internal/openwire"
+)
+
+// disk writes the broker's changes to its data folder. The changes of one action make one atomic
+// batch, and batches are numbered from 1. A nil *disk writes nothing.
+type disk struct {
+	broker *Broker
+	store  *store.Store
+	done   func(error)
+
+	batch     store.Batch
+	marks     []messageKey // for the open batch, so that a run of one producer's sends writes one
+	encoder   openwire.Encoder
+	lastMsg   *message // a topic's message is encoded once for all its subscriptions
+	lastFrame []byte
+
+	submitted, synced uint64
+	failed            bool
+	added             uint64        // the last batch that added a message
+	waiting           []*connection // whose writers wait for a sync
+}
+
+// ticket returns the batch that must be on disk before a command goes to a client. An answer covers
+// all earlier changes. A dispatch need not wait for acknowledgements, whose loss only repeats a message.
+func (d *disk) ticket(cmd openwire.Command) uint64 {
+	if d == nil {
+		return 0
+	}
+	if _, dispatch := cmd.(*openwire.MessageDispatch); dispatch {
+		return d.added
+	}
+	if d.batch.Len() > 0 {
+		return d.submitted + 1
+	}
+	return d.submitted
+}
+
+func (d *disk) submit() {
+	if d == nil || d.batch.Len() == 0 {
+		return
+	}
+	for _, id := range d.marks {
+		if d.broker.marks.index[id.producer] != nil {
+			d.batch.PutProducer(id.producer.String(), id.sequence)
+		}
+	}
+	d.marks, d.lastMsg, d.lastFrame = d.marks[:0], nil, nil
+	d.submitted++
+	d.store.Submit(&d.batch, d.done)
+}
+
+func (d *disk) written(err error) {
+	b := d.broker
+	b.mu.Lock()
+	defer b.unlock()
+	if err != nil {
+		d.fail(err)
+		return
+	}
+	d.synced++
+	for _, c := range d.waiting {
+		c.wake.Signal()
+	}
+	clear(d.waiting)
+	d.waiting = d.waiting[:0]
+}
+
+// fail halts the broker, which could otherwise confirm what it cannot keep. It only cuts the links,
+// since an action may be under way.
+func (d *disk) fail(err error) {
+	b := d.broker
+	if d.failed {
+		return
+	}
+	d.failed = true
+	b.running, b.failure = false, fmt.Errorf("write to the data folder: %w", err)
+	b.log.Error("halted", "error", b.failure)
+	for c := range b.connections {
+		c.socket.link.cut()
+		c.wake.Signal()
+	}
+}
+
+func (d *disk) encode(cmd openwire.Command, size int64) []byte {
+	frame, err := d.encoder.Append(make([]byte, 0, size), cmd)
+	if err != nil {
+		d.fail(err)
+	}
+	return frame
+}
+
+func (d *disk) putMessage(owner string, m *message) (key uint64) {
+	if d == nil {
+		return 0
+	}
+	if d.lastMsg != m {
+		d.lastMsg, d.lastFrame = m, d.encode(m.wire(), m.size()-512)
+	}
+	key = d.store.NextKey()
+	d.batch.PutMessage(key, owner, d.lastFrame)
+	d.added = d.submitted + 1
+	return key
+}
+
+func (d *disk) deleteMessage(key uint64) {
+	if d != nil && key != 0 {
+		d.batch.DeleteMessage(key)
+	}
+}
+
+func (d *disk) putMark(id messageKey) {
+	if d == nil {
+		return
+	}
+	if last := len(d.marks) - 1; last >= 0 && d.marks[last].producer == id.producer {
+		d.marks = d.marks[:last]
+	}
+	d.marks = append(d.marks, id)
+}
+
+func (d *disk) deleteMark(id openwire.ProducerID) {
+	if d != nil {
+		d.batch.DeleteProducer(id.String())
+	}
+}
+
+func (d *disk) putSubscription(key durableKey, info *openwire.ConsumerInfo) {
+	if d != nil {
+		d.batch.PutSubscription(key.String(), d.encode(info, 0))
+	}
+}
+
+func (d *disk) deleteSubscription(key durableKey) {
+	if d != nil {
+		d.batch.DeleteSubscription(key.String())
+	}
+}
+
+// numbers names a job's integer fields in the store.
+func (j *job) numbers() map[string]*int64 {
+	return map[string]*int64{"order": &j.order, "due": &j.due, "delay": &j.delay, "period": &j.period, "repeat": &j.repeat}
+}
+
+func (d *disk) putJob(j *job) {
+	if d == nil {
+		return
+	}
+	record := map[string]any{"message": d.encode(j.msg.wire(), 0), "cron": j.cron, "renumber": j.renumber}
+	for key, n := range j.numbers() {
+		record[key] = *n
+	}
+	data, err := openwire.AppendMap(nil, record, ownLimits)
+	if err != nil {
+		d.fail(err)
+		return
+	}
+	d.batch.PutJob(j.id, data)
+}
+
+func (d *disk) deleteJob(id string) {
+	if d != nil {
+		d.batch.DeleteJob(id)
+	}
+}
+
+// load opens the data folder and replaces the broker's contents with what is in it.
+func (b *Broker) load(ctx context.Context) error {
+	s, saved, err := store.Open(ctx, b.config.Dir, func() {
+		b.log.Info("another broker holds the data folder; waiting as its standby", "dir", b.config.Dir)
+	})
+	if err != nil {
+		return err
+	}
+	b.mu.Lock()
+	defer b.unlock()
+	b.emptyContents()
+	if err := b.restore(saved); err != nil {
+		b.emptyContents()
+		return errors.Join(fmt.Errorf("data folder %s: %w: %w", b.config.Dir, store.ErrDamaged, err), s.Close())
+	}
+	b.disk = &disk{broker: b, store: s, encoder: openwire.Encoder{Limits: ownLimits}}
+	b.disk.done = b.disk.written
+	return nil
+}
+
+func (b *Broker) restore(saved *store.Contents) error {
+	subscriptions := map[string]*backlog{}
+	for id, data := range saved.Subscriptions {
+		s, err := b.restoreSubscription(data)
+		if err != nil {
+			return fmt.Errorf("subscription %s: %w", id, err)
+		}
+		subscriptions[id] = s.backlog
+	}
+	for _, record := range saved.Messages {
+		if err := b.restoreMessage(record, subscriptions[record.Owner]); err != nil {
+			return fmt.Errorf("message %d: %w", record.Key, err)
+		}
+	}
+	for id, data := range saved.Jobs {
+		if err := b.restoreJob(id, data); err != nil {
+			return fmt.Errorf("job %s: %w", id, err)
+		}
+	}
+	for id, highest := range saved.Producers {
+		rest, value := cutNumber(id)
+		connection, session := cutNumber(rest)
+		*b.marks.at(openwire.ProducerID{ConnectionID: openwire.ConnectionID(connection), SessionID: session, Value: value}) = highest
+	}
+	return nil
+}
+
+// cutNumber splits "text:12" into its text and its number.
+func cutNumber(s string) (rest string, n int64) {
+	i := strings.LastIndexByte(s, ':')
+	n, _ = strconv.ParseInt(s[i+1:], 10, 64)
+	return s[:max(0, i)], n
+}
+
+func decode[T openwire.Command](frame []byte) (T, error) {
+	cmd, err := openwire.Decode(frame, ownLimits)
+	want, ok := cmd.(T)
+	if err == nil && !ok {
+		err = fmt.Errorf("a %T in place of a %T", cmd, want)
+	}
+	return want, err
+}
+
+func (b *Broker) restoreSubscription(data []byte) (*subscription, error) {
+	info, err := decode[*openwire.ConsumerInfo](data)
+	if err != nil {
+		return nil, err
+	}
+	patterns, err := consumerPatterns(info.Destination)
+	if err != nil {
+		return nil, err
+	}
+	only, err := b.newFilter(info)
+	if err != nil {
+		return nil, err
+	}
+	return b.addDurable(info, patterns, only), nil
+}
+
+// restoreMessage puts a message back in its durable subscription or, if that is nil, its queue.
+func (b *Broker) restoreMessage(record store.Message, q *backlog) error {
+	m, err := decode[*openwire.Message](record.Data)
+	if err != nil {
+		return err
+	}
+	d := b.destination(m.Destination, nil)
+	if q == nil {
+		q = d.queue
+	}
+	if q == nil || q.owner != record.Owner {
+		return fmt.Errorf("its owner, %s, does not exist", record.Owner)
+	}
+	b.sequence++
+	m.MessageID.BrokerSequenceID = b.sequence
+	b.place(q, d, (*message)(m), b.sequence).storeKey = record.Key
+	return nil
+}
+
+func (b *Broker) restoreJob(id string, data []byte) error {
+	record, err := openwire.DecodeMap(data, ownLimits)
+	if err != nil {
+		return err
+	}
+	frame, _ := record["message"].([]byte)
+	m, err := decode[*openwire.Message](frame)
+	if err != nil {
+		return err
+	}
+	j := &job{id: id, msg: (*message)(m), renumber: record["renumber"] == true}
+	j.cron, _ = record["cron"].(string)
+	for key, n := range j.numbers() {
+		*n, _ = record[key].(int64)
+	}
+	b.sequence = max(b.sequence, j.order)
+	b.addJob(j)
+	return nil
+}

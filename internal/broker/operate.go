@@ -1,0 +1,120 @@
+package broker
+
+import (
+	"context"
+	"slices"
+
+	"github.com/gojms/gojms/internal/openwire"
+	"github.com/gojms/gojms/jms"
+)
+
+// operate calls change, under the lock, after each change until it reports that it is done. Then it
+// waits for the disk.
+func (b *Broker) operate(ctx context.Context, change func() (done bool)) error {
+	var (
+		d       *disk
+		ticket  uint64
+		stopped bool
+	)
+	err := b.until(ctx, func() bool {
+		if stopped = !b.running; stopped {
+			return true
+		}
+		done := change()
+		d, ticket = b.disk, b.disk.ticket(nil)
+		return done
+	})
+	if err == nil && !stopped && ticket > 0 {
+		err = b.until(context.WithoutCancel(ctx), func() bool {
+			stopped = d.failed
+			return stopped || d.synced >= ticket
+		})
+	}
+	if stopped {
+		return ErrStopped
+	}
+	return err
+}
+
+// Publish gives messages ids and sends them, past any limit. It owns them afterwards. If one is
+// refused, those before it have been sent.
+func (b *Broker) Publish(messages []*openwire.Message) error {
+	var refusal error
+	err := b.operate(context.Background(), func() bool {
+		for i := 0; i < len(messages) && refusal == nil; i++ {
+			m := (*message)(messages[i])
+			id := b.ownMessageID()
+			id.TextView = m.MessageID.TextView
+			m.MessageID, m.ProducerID = id, id.ProducerID
+			var scheduled bool
+			if scheduled, refusal = b.divertToScheduler(m, m.properties(), nil); !scheduled {
+				refusal = b.publish(m)
+			}
+		}
+		return true
+	})
+	if err != nil {
+		return err
+	}
+	return refusal
+}
+
+// Take waits until a queue has n messages that no consumer holds, and consumes them. With an error
+// it takes none, and returns how many there were.
+func (b *Broker) Take(ctx context.Context, queue jms.Destination, n int) (messages []*openwire.Message, have int, err error) {
+	err = b.operate(ctx, func() bool {
+		queues := b.queuesOf(queue)
+		if have = b.total(queue, queues...).Pending; have < n {
+			return false
+		}
+		entries := collect(queues, n, func(e *entry) bool { return e.state != inFlight })
+		messages = copies(entries)
+		for _, e := range entries {
+			b.consume(e)
+		}
+		return true
+	})
+	return messages, have, err
+}
+
+// Purge deletes a queue's messages, in flight or not, and returns how many there were.
+func (b *Broker) Purge(queue jms.Destination) (n int, err error) {
+	err = b.operate(context.Background(), func() bool {
+		for _, e := range collect(b.queuesOf(queue), -1, nil) {
+			b.consume(e)
+			n++
+		}
+		return true
+	})
+	return n, err
+}
+
+// Retry moves dead letters back to where they came from: those with the given ids, or all. It
+// leaves any that a consumer holds, or whose source is unknown or gone.
+func (b *Broker) Retry(queue jms.Destination, ids []string) (n int, err error) {
+	ids = slices.Sorted(slices.Values(ids))
+	err = b.operate(context.Background(), func() bool {
+		for _, e := range collect(b.queuesOf(queue), -1, func(e *entry) bool { return e.state != inFlight }) {
+			if _, named := slices.BinarySearch(ids, e.msg.MessageID.String()); (named || len(ids) == 0) && b.retry(e) {
+				n++
+			}
+		}
+		return true
+	})
+	return n, err
+}
+
+// retry sends a dead letter back. It keeps its JMSMessageID as text, over a new number, since every
+// audit on its way, the dead-letter strategy's too, would drop the old one.
+func (b *Broker) retry(e *entry) bool {
+	m := e.msg.clone()
+	m.Destination, m.OriginalDestination = m.OriginalDestination, name{}
+	m.MessageID = b.ownMessageID()
+	m.MessageID.TextView = e.msg.MessageID.String()
+	m.editProperties(nil, propertyCause, propertyOriginalExpiration, propertyOriginalMode)
+	if b.publish(m) != nil {
+		return false
+	}
+	b.consume(e)
+	return true
+}

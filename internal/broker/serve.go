@@ -1,0 +1,190 @@
+package broker
+
+import (
+	"bufio"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/gojms/gojms/internal/broker/front"
+	"github.com/gojms/gojms/internal/openwire"
+)
+
+const (
+	// sniffTimeout is the silence after which a client is taken for one that speaks OpenWire and
+	// waits for the broker to begin.
+	sniffTimeout = 2 * time.Second
+	// lingerTimeout is how long a connection that has been refused, or has ended, stays open for its last answers.
+	lingerTimeout = 2 * time.Second
+	// maxUnread is how many answers may wait for a client before the broker stops reading from it.
+	maxUnread = 1 << 14
+
+	bufferSize = 64 << 10
+)
+
+// outgoing is a command on its way to a client.
+type outgoing struct {
+	cmd    openwire.Command
+	ticket uint64 // the batch that must reach the disk first
+}
+
+// Serve takes over a client's connection, on goroutines of its own. The broker tells clients that
+// it is at url. If the broker is not running, Serve closes the connection and returns [ErrStopped].
+func (b *Broker) Serve(conn net.Conn, url string) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.running {
+		return errors.Join(ErrStopped, conn.Close())
+	}
+	l := &link{Conn: conn, closed: make(chan struct{}), idle: handshakeTimeout}
+	s := &socket{link: l, stream: l, workers: &b.workers, writing: make(chan struct{}, 1), opened: time.Now()}
+	if b.config.TLS != nil {
+		s.stream = tls.Server(l, b.config.TLS)
+	}
+	c := &connection{broker: b, socket: s, disk: b.disk}
+	c.wake.L, c.drained.L = &b.mu, &b.mu
+	b.connections[c], b.url = struct{}{}, url
+	b.workers.Go(func() { c.run(url) })
+	return nil
+}
+
+func (c *connection) run(url string) {
+	b := c.broker
+	f, err := c.sniff(url)
+	if err == nil {
+		b.workers.Go(func() { c.write(f) })
+		err = f.Serve(c)
+	}
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, net.ErrClosed) {
+		b.log.Warn("connection failed", "remote", c.socket.link.RemoteAddr().String(), "error", err)
+	}
+	b.mu.Lock()
+	c.close()
+	b.unlock()
+	if f != nil {
+		linger := time.NewTimer(lingerTimeout)
+		select {
+		case <-c.socket.link.closed: // by the writer, when it has finished
+		case <-linger.C:
+		}
+		linger.Stop()
+	}
+	c.socket.link.cut()
+	b.mu.Lock()
+	delete(b.connections, c)
+	b.unlock()
+}
+
+// sniff picks the protocol. A STOMP frame starts with text, and an OpenWire one with a small length.
+func (c *connection) sniff(url string) (front.Front, error) {
+	s, b := c.socket, c.broker
+	if secure, ok := s.stream.(*tls.Conn); ok {
+		if err := secure.Handshake(); err != nil { //nolint:noctx // the link has a deadline
+			return nil, err
+		}
+	}
+	s.Reader = bufio.NewReaderSize(s.stream, bufferSize)
+	s.SetIdleTimeout(0, sniffTimeout)
+	first, err := s.Peek(1)
+	s.SetIdleTimeout(0, handshakeTimeout)
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded):
+	case err != nil:
+		return nil, err
+	case first[0] == '\r' || first[0] == '\n' || first[0] >= 'A' && first[0] <= 'z':
+		return nil, lacks("STOMP")
+	}
+	return &wireFront{
+		socket: s, maxFrameSize: b.maxFrameSize(), encoder: openwire.Encoder{Limits: ownLimits},
+		hello: &openwire.BrokerInfo{BrokerID: b.id, BrokerName: brokerName, BrokerURL: url},
+	}, nil
+}
+
+func (b *Broker) maxFrameSize() int {
+	if b.config.MaxFrameSize > 0 {
+		return b.config.MaxFrameSize
+	}
+	return openwire.DefaultMaxFrameSize
+}
+
+// post queues a command for the client.
+func (c *connection) post(cmd openwire.Command) {
+	if c.closed {
+		return
+	}
+	if dispatch, ok := cmd.(*openwire.MessageDispatch); !ok || dispatch.Message == nil {
+		c.unread++ // windows bound the rest
+	}
+	if c.outbox = append(c.outbox, outgoing{cmd, c.disk.ticket(cmd)}); len(c.outbox) == 1 {
+		c.wake.Signal()
+	}
+}
+
+func (c *connection) write(f front.Front) {
+	var cmds []openwire.Command
+	for {
+		if cmds = c.take(cmds[:0]); len(cmds) == 0 || f.Write(cmds) != nil {
+			break
+		}
+		clear(cmds)
+	}
+	c.broker.mu.Lock()
+	defer c.broker.unlock()
+	c.cut()
+}
+
+// take waits for commands that may be sent. It returns none once there will be no more.
+func (c *connection) take(cmds []openwire.Command) []openwire.Command {
+	b := c.broker
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for b.failure == nil {
+		for _, out := range c.outbox {
+			if out.ticket > 0 && out.ticket > c.disk.synced {
+				break
+			}
+			cmds = append(cmds, out.cmd)
+		}
+		switch {
+		case len(cmds) > 0:
+			c.outbox = slices.Delete(c.outbox, 0, len(cmds))
+			c.unread = min(c.unread, len(c.outbox))
+			c.drained.Broadcast()
+			return cmds
+		case len(c.outbox) > 0:
+			c.disk.waiting = append(c.disk.waiting, c)
+		case c.closed:
+			return nil
+		}
+		c.wake.Wait()
+	}
+	return nil
+}
+
+// cut ends a connection without a word.
+func (c *connection) cut() {
+	c.socket.link.cut()
+	c.close()
+	c.outbox = nil
+}
+
+// close drops a connection's state. What is in its outbox may still be written.
+func (c *connection) close() {
+	c.wake.Signal()
+	if c.closed {
+		return
+	}
+	c.closed = true
+	c.logOut(openwire.UnknownDelivered)
+	for _, timer := range []*time.Timer{c.probe, c.linger} {
+		if timer != nil {
+			timer.Stop()
+		}
+	}
+	c.drained.Broadcast()
+	c.broker.space.Broadcast()
+}
