@@ -1,0 +1,183 @@
+package amqp
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	amqp091 "github.com/rabbitmq/amqp091-go"
+
+	"github.com/gojms/gojms/internal/openwire"
+	"github.com/gojms/gojms/jms"
+	"github.com/gojms/gojms/rabbitmq"
+)
+
+// decode fills in from a message that came to a consumer of from. Any AMQP client may have sent it,
+// so a header of the wrong type counts as absent.
+func (c *codec) decode(d *amqp091.Delivery, from jms.Destination, in *jms.Delivery) {
+	h := headers(d.Headers)
+	*in = jms.Delivery{Tag: d.DeliveryTag, Size: len(d.Body) + fieldSize(d.Headers), Envelope: jms.Envelope{
+		ID:            cmp.Or(d.MessageId, h.text(headerID)),
+		CorrelationID: cmp.Or(d.CorrelationId, h.text(headerCorrelationID)),
+		Type:          cmp.Or(d.Type, h.text(headerType)),
+		ReplyTo:       cmp.Or(replyQueue(d.ReplyTo), h.destination(headerReplyTo)),
+		UserID:        d.UserId,
+		Persistent:    d.DeliveryMode == amqp091.Persistent,
+		Priority:      min(d.Priority, 9),
+		Redeliveries:  int(max(h.number(headerDeliveryCount), 0)),
+		Timestamp:     cmp.Or(h.time(headerTimestamp), d.Timestamp),
+		Expiration:    h.time(headerExpiration),
+	}}
+	if d.Priority == 0 && h[headerLowest] == nil {
+		in.Priority = jms.DefaultPriority
+	}
+	if d.Redelivered {
+		in.Redeliveries = max(in.Redeliveries, 1)
+	}
+	if h[headerDelayTarget] != nil {
+		maps.DeleteFunc(h, func(name string, _ any) bool { return deathRecord(name) })
+	}
+	in.Destination, in.OriginalDestination = arrival(d, from), cmp.Or(h.destination(headerOriginal), origin(d, from))
+	c.takeBody(d, in)
+	c.takeProperties(d, in)
+}
+
+// arrival returns the destination on which a message was received, with any wildcard filled in.
+func arrival(d *amqp091.Delivery, from jms.Destination) jms.Destination {
+	if r, ok := rabbitmq.RouteOf(from); ok && r.Key != d.RoutingKey {
+		return rabbitmq.Exchange(r.Exchange, d.RoutingKey)
+	}
+	if from.Kind() == jms.KindTopic {
+		return jms.Topic(d.RoutingKey)
+	}
+	return from
+}
+
+// origin returns where a queue's message was sent, if that was not the queue.
+func origin(d *amqp091.Delivery, from jms.Destination) jms.Destination {
+	h, exchange := headers(d.Headers), d.Exchange
+	if strings.HasPrefix(exchange, delayPrefix) {
+		var ok bool
+		if exchange, ok = strings.CutPrefix(h.text(headerDelayTarget), dueToExchange); !ok {
+			exchange = ""
+		}
+	}
+	switch queue := h.text("x-first-death-queue"); {
+	case queue != "":
+		return jms.Queue(queue)
+	case !from.IsQueue(), exchange == "":
+		return jms.Destination{}
+	case exchange == topicExchange:
+		return jms.Topic(d.RoutingKey)
+	default:
+		return rabbitmq.Exchange(exchange, d.RoutingKey)
+	}
+}
+
+func (c *codec) takeBody(d *amqp091.Delivery, in *jms.Delivery) {
+	data, kind := d.Body, bodyKind(d)
+	in.Body.Kind = kind
+	switch kind {
+	case jms.NoBody:
+	case jms.TextBody:
+		in.Body.Text = string(data)
+	case jms.BytesBody, jms.ObjectBody:
+		in.Body.Bytes = data
+	default:
+		in.DecodeBody = func() (jms.Body, error) {
+			m := openwire.Message{Kind: openwire.TypeMapMessage, Content: data}
+			if kind == jms.StreamBody {
+				m.Kind = openwire.TypeStreamMessage
+			}
+			body, err := m.Body(c.limits)
+			if err != nil {
+				body = jms.Body{Kind: jms.BytesBody, Bytes: data}
+			}
+			return body, err
+		}
+	}
+}
+
+// bodyKind takes a body for text if it can be, unless the sender has said that it is something else.
+func bodyKind(d *amqp091.Delivery) jms.BodyKind {
+	kind := jms.BytesBody
+	if i := slices.Index(contentTypes[:], d.ContentType); i >= 0 {
+		kind = jms.BodyKind(i)
+	} else if textual(strings.ToLower(d.ContentType)) {
+		kind = jms.TextBody
+	}
+	if name := headers(d.Headers).text(headerBody); name != "" {
+		for k := range jms.BodyKind(len(contentTypes)) {
+			if k.String() == name {
+				kind = k
+			}
+		}
+	}
+	if kind == jms.TextBody && !utf8.Valid(d.Body) || kind == jms.NoBody && len(d.Body) > 0 {
+		return jms.BytesBody
+	}
+	return kind
+}
+
+func textual(contentType string) bool {
+	return contentType == "" || strings.HasPrefix(contentType, "text/") ||
+		strings.Contains(contentType, "json") || strings.Contains(contentType, "xml")
+}
+
+// takeProperties comes last, since it uses up the headers.
+func (c *codec) takeProperties(d *amqp091.Delivery, in *jms.Delivery) {
+	table := d.Headers
+	packed, _ := table[headerProperties].([]byte)
+	contentType, encoding := d.ContentType, d.ContentEncoding
+	if contentType == contentTypes[in.Body.Kind] {
+		contentType = ""
+	}
+	maps.DeleteFunc(table, func(name string, _ any) bool { return internal(name) })
+	if len(table) == 0 && packed == nil && contentType == "" && encoding == "" {
+		return
+	}
+	in.DecodeProperties = func() (map[string]any, error) {
+		properties, err := openwire.DecodeMap(packed, c.limits)
+		if properties == nil {
+			properties = make(map[string]any, len(table))
+		}
+		if contentType != "" {
+			properties[rabbitmq.ContentType] = fromField(contentType)
+		}
+		if encoding != "" {
+			properties[rabbitmq.ContentEncoding] = fromField(encoding)
+		}
+		return fromTable(table, properties), err
+	}
+}
+
+type headers amqp091.Table
+
+func (h headers) text(name string) string {
+	s, _ := h[name].(string)
+	return s
+}
+
+func (h headers) number(name string) int64 {
+	n, _ := h[name].(int64)
+	return n
+}
+
+func (h headers) time(name string) time.Time {
+	if ms := h.number(name); ms != 0 {
+		return time.UnixMilli(ms)
+	}
+	return time.Time{}
+}
+
+func (h headers) destination(name string) jms.Destination {
+	if s := h.text(name); s != "" {
+		if d, err := jms.ParseDestination(s); err == nil {
+			return d
+		}
+	}
+	return jms.Destination{}
+}

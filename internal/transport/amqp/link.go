@@ -1,0 +1,265 @@
+package amqp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	amqp091 "github.com/rabbitmq/amqp091-go"
+
+	"github.com/gojms/gojms/internal/openwire"
+	"github.com/gojms/gojms/internal/transport/socket"
+	"github.com/gojms/gojms/jms"
+)
+
+// link implements [jms.Link].
+type link struct {
+	wire     *wire
+	client   *amqp091.Connection
+	info     jms.LinkInfo
+	events   jms.Events
+	clientID string
+	codec    codec
+
+	wake  chan struct{} // the queue is not empty
+	dead  chan struct{} // the socket is closed and cause is set
+	cause error
+	ended chan struct{} // Events.Lost has returned
+	pumps sync.WaitGroup
+
+	mu     sync.Mutex // never held across a call out
+	queue  []submission
+	sealed bool // no more commands are taken
+
+	// The rest belongs to the worker.
+	topology      topology
+	publisher     publisher
+	transaction   transaction
+	subscriptions map[uint64]*subscription
+	// unsynced holds the subscriptions with acknowledgements that the broker may not have read.
+	unsynced map[*subscription]struct{}
+	// acksWaiting is set while some of those have completions.
+	acksWaiting bool
+}
+
+type submission struct {
+	cmd  jms.Command
+	done func(error)
+}
+
+// chore is work that the link gives to its own worker.
+type chore func()
+
+func (chore) Op() string { return "keep the link in order" }
+
+func startLink(w *wire, info jms.LinkInfo, hello jms.Hello, clientID string) *link {
+	l := &link{
+		wire: w, client: w.client, info: info, events: hello.Events, clientID: clientID,
+		codec: codec{
+			linkName:  hello.Name,
+			frameSize: w.client.Config.FrameSize,
+			limits:    openwire.Limits{MaxNesting: w.conn.Options.MaxNesting},
+		},
+		wake: make(chan struct{}, 1), dead: make(chan struct{}), ended: make(chan struct{}),
+		topology:      newTopology(w.client),
+		subscriptions: map[uint64]*subscription{},
+		unsynced:      map[*subscription]struct{}{},
+	}
+	l.publisher.link, l.transaction.link = l, l
+	w.start(info, jms.Events{Blocked: l.events.Blocked, Lost: func(cause error) {
+		l.cause = cause
+		close(l.dead)
+	}})
+	go l.work()
+	return l
+}
+
+func (l *link) Info() jms.LinkInfo { return l.info }
+
+func (l *link) Submit(cmd jms.Command, done func(error)) { l.enqueue(submission{cmd, done}, false) }
+
+func (l *link) enqueue(s submission, last bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.sealed {
+		return
+	}
+	l.sealed = last
+	if l.queue = append(l.queue, s); len(l.queue) == 1 {
+		select {
+		case l.wake <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// Close returns an error only if ctx made it cut the socket.
+func (l *link) Close(ctx context.Context) (err error) {
+	if ctx.Err() == nil {
+		l.enqueue(submission{cmd: chore(l.goodbye)}, true)
+	}
+	select {
+	case <-l.dead:
+	case <-ctx.Done():
+		err = l.wire.engine.Close(ctx)
+	}
+	<-l.ended
+	return err
+}
+
+func (l *link) goodbye() {
+	l.syncAcks()
+	l.topology.deleteTemps()
+	_ = l.client.Close() // the link ends either way
+}
+
+func (l *link) down() bool {
+	select {
+	case <-l.dead:
+		return true
+	default:
+		return l.client.IsClosed()
+	}
+}
+
+// work is the worker.
+func (l *link) work() {
+	defer close(l.ended)
+	renewals := time.NewTicker(tempLease / 5)
+	defer renewals.Stop()
+	var batch []submission
+	for !l.down() {
+		select {
+		case <-l.dead:
+		case <-l.publisher.answered():
+			l.publisher.poll()
+		case r, ok := <-l.publisher.returns.incoming:
+			l.publisher.returns.note(r, ok)
+		case <-renewals.C:
+			l.Submit(chore(func() { l.complete(nil, l.topology.renewTemps()) }), nil)
+		case <-l.wake:
+			l.mu.Lock()
+			batch, l.queue = l.queue, batch[:0]
+			l.mu.Unlock()
+			l.run(batch)
+			clear(batch)
+		}
+	}
+	l.mu.Lock()
+	l.sealed, l.queue = true, nil
+	l.mu.Unlock()
+	<-l.dead
+	l.pumps.Wait()
+	l.events.Lost(l.cause)
+}
+
+func (l *link) run(batch []submission) {
+	l.topology.newRound()
+	for _, s := range batch {
+		if l.down() {
+			return
+		}
+		switch cmd := s.cmd.(type) {
+		case *jms.Send:
+			l.publisher.send(&cmd.Envelope, s.done)
+		case *jms.Ack:
+			l.acknowledge(cmd, s.done)
+		default:
+			l.publisher.drain()
+			l.complete(s.done, l.execute(cmd))
+		}
+	}
+	if l.acksWaiting {
+		l.publisher.drain()
+		l.syncAcks()
+	}
+}
+
+// execute carries out a command whose answer the worker waits for.
+func (l *link) execute(cmd jms.Command) error {
+	switch cmd := cmd.(type) {
+	case chore:
+		cmd()
+		return nil
+	case *jms.Stage:
+		return l.transaction.stage(cmd.Messages)
+	case *jms.Commit:
+		return l.transaction.commit(cmd.Acks)
+	case *jms.Rollback:
+		l.transaction.rollback()
+		return nil
+	case *jms.Subscribe:
+		return l.subscribe(cmd)
+	case *jms.Unsubscribe:
+		return l.with(cmd.ID, (*subscription).end)
+	case *jms.SetWindow:
+		return l.with(cmd.Subscription, func(s *subscription) { s.setWindow(cmd.Size) })
+	case *jms.Pull:
+		return l.with(cmd.Subscription, func(s *subscription) { s.pull(cmd.Wait) })
+	case *jms.Ping:
+		l.syncAcks()
+		return l.topology.call((*channel).sync)
+	case *jms.CreateTemp:
+		return l.topology.createTemp(cmd.Destination)
+	case *jms.DeleteTemp:
+		return l.topology.deleteTemp(cmd.Destination)
+	case *jms.DeleteDurable:
+		return l.topology.deleteDurable(ownName("durable", l.clientID, cmd.Name))
+	case *jms.CheckScheduler:
+		return nil
+	default:
+		return l.topology.exec(cmd)
+	}
+}
+
+// with runs fn on a subscription, unless that has ended.
+func (l *link) with(id uint64, fn func(*subscription)) error {
+	if s := l.subscriptions[id]; s != nil {
+		fn(s)
+	}
+	return nil
+}
+
+// complete reports a command's result. Once the link is down an error is no answer of the broker's,
+// so it is left to Events.Lost.
+func (l *link) complete(done func(error), err error) {
+	switch {
+	case err == nil:
+	case l.down():
+		return
+	case !errors.Is(err, jms.ErrRefused) && !errors.Is(err, jms.ErrOutcomeUnknown):
+		err = fmt.Errorf("%w: %w", jms.ErrNotSent, err)
+	}
+	socket.Complete(l.events, done, err)
+}
+
+// acknowledge writes an acknowledgement. AMQP has no answer to one, so its completion waits for syncAcks.
+func (l *link) acknowledge(ack *jms.Ack, done func(error)) {
+	s, err := l.settle(ack)
+	switch {
+	case done == nil && errors.Is(err, jms.ErrStale): // Events.Cancelled has said so
+	case err != nil:
+		l.complete(done, err)
+	case done != nil:
+		s.awaiting, l.acksWaiting = append(s.awaiting, done), true
+	}
+}
+
+func (l *link) settle(ack *jms.Ack) (*subscription, error) {
+	s := l.subscriptions[ack.Subscription]
+	if s == nil {
+		return nil, jms.ErrStale
+	}
+	l.unsynced[s] = struct{}{}
+	return s, s.settle(ack)
+}
+
+// syncAcks returns once the broker has acted on every acknowledgement.
+func (l *link) syncAcks() {
+	for s := range l.unsynced {
+		_ = s.syncAcks() // it tells those whom it concerns
+	}
+	l.acksWaiting = false
+}

@@ -1,0 +1,216 @@
+package amqp
+
+import (
+	"fmt"
+
+	amqp091 "github.com/rabbitmq/amqp091-go"
+
+	"github.com/gojms/gojms/internal/deque"
+	"github.com/gojms/gojms/jms"
+)
+
+// publisher pipelines single sends on a channel in confirm mode.
+//
+// A message that the broker objects to closes the channel, and leaves those around it in doubt. So
+// the ones that it is likely to object to travel alone: the first for each exchange, and any that
+// is larger than all before. If the channel closes all the same, those in doubt are each sent once
+// more, alone, and only the one at fault fails.
+//
+// The worker makes no other call that waits while messages are in flight, because the library
+// drops a returned message that nobody takes from it.
+type publisher struct {
+	link    *link
+	channel *channel
+	returns returns
+	flights deque.Deque[flight]
+
+	provenExchanges map[string]bool
+	provenSize      int
+}
+
+// smallMessage is a size that no broker is expected to refuse. RabbitMQ 4 takes 16 MiB by default.
+const smallMessage = 1 << 20
+
+// flight is a message that awaits its confirm. The library's stream of confirms is no substitute
+// for a deferred one: it lets a later multiple ack overwrite an early nack.
+type flight struct {
+	envelope *jms.Envelope
+	done     func(error)
+	exchange string
+	size     int
+	mark     mark
+	confirm  *amqp091.DeferredConfirmation
+}
+
+func (p *publisher) send(e *jms.Envelope, done func(error)) { p.publish(e, done, false) }
+
+func (p *publisher) publish(e *jms.Envelope, done func(error), alone bool) {
+	l := p.link
+	out, err := l.codec.encode(e)
+	if err == nil && !l.topology.ready(&out) {
+		p.drain()
+		err = l.topology.prepare(&out)
+	}
+	if err != nil {
+		l.complete(done, err)
+		return
+	}
+	alone = alone || !p.channel.usable() || !p.provenExchanges[out.exchange] || len(out.Body) > p.provenSize
+	if alone {
+		p.drain()
+		if err := p.open(); err != nil {
+			l.complete(done, err)
+			return
+		}
+	}
+	confirm, err := p.channel.PublishWithDeferredConfirm(out.exchange, out.key, out.mandatory, false, out.Publishing)
+	switch {
+	case err != nil && !alone: // another message has closed the channel
+		p.publish(e, done, true)
+		return
+	case err != nil:
+		l.complete(done, p.channel.explain(err))
+		return
+	}
+	p.flights.PushBack(flight{e, done, out.exchange, len(out.Body), out.mark(), confirm})
+	if alone {
+		p.drain()
+	} else {
+		p.poll()
+	}
+}
+
+func (p *publisher) open() error {
+	if p.channel.usable() {
+		return nil
+	}
+	ch, err := openChannel(p.link.client)
+	if err != nil {
+		return err
+	}
+	p.channel, p.returns = ch, watchReturns(ch)
+	p.provenExchanges, p.provenSize = map[string]bool{}, smallMessage
+	return ch.explain(ch.Confirm(false))
+}
+
+// answered is ready when the oldest message in flight has its answer.
+func (p *publisher) answered() <-chan struct{} {
+	if p.flights.Len() == 0 {
+		return nil
+	}
+	return p.flights.Front().confirm.Done()
+}
+
+// drain waits until no message is in flight.
+func (p *publisher) drain() {
+	for p.flights.Len() > 0 {
+		select {
+		case <-p.answered():
+			p.poll()
+		case r, ok := <-p.returns.incoming:
+			p.returns.note(r, ok)
+		}
+	}
+}
+
+// poll completes the messages that have their answers.
+func (p *publisher) poll() {
+	p.returns.collect()
+	for {
+		select {
+		case <-p.answered():
+		default:
+			return
+		}
+		if !p.flights.Front().confirm.Acked() && p.channel.IsClosed() {
+			p.salvage()
+			return
+		}
+		p.land(p.flights.PopFront())
+	}
+}
+
+// land completes a message that the broker has answered.
+func (p *publisher) land(f flight) {
+	p.returns.collect() // a return comes before its confirm
+	err := p.returns.take(f.mark)
+	switch {
+	case err != nil:
+		p.link.topology.forget()
+	case !f.confirm.Acked():
+		err = &jms.BrokerError{Class: "basic.nack", Text: "a queue rejected the message: it is full, or has failed"}
+	default:
+		p.provenExchanges[f.exchange], p.provenSize = true, max(p.provenSize, f.size)
+	}
+	p.link.complete(f.done, err)
+}
+
+// salvage deals with the messages that were in flight when the channel closed.
+func (p *publisher) salvage() {
+	var doubtful []flight
+	for p.flights.Len() > 0 {
+		if f := p.flights.PopFront(); f.confirm.Wait() {
+			p.land(f)
+		} else {
+			doubtful = append(doubtful, f)
+		}
+	}
+	p.link.topology.forget()
+	if len(doubtful) == 1 {
+		p.link.complete(doubtful[0].done, p.channel.explain(amqp091.ErrClosed))
+		return
+	}
+	for _, f := range doubtful {
+		if !p.link.down() {
+			p.publish(f.envelope, f.done, true)
+		}
+	}
+}
+
+// mark tells a returned message from the others in flight.
+type mark struct {
+	id       string
+	sequence int64 // set if the sender chose the id, which then need not be unique
+}
+
+func markOf(id string, headers amqp091.Table) mark {
+	sequence, _ := headers[headerSequence].(int64)
+	return mark{id, sequence}
+}
+
+// returns gathers the messages that the broker sends back on a channel, because they reached no queue.
+type returns struct {
+	incoming chan amqp091.Return // nil once the channel has closed
+	refusals map[mark]error
+}
+
+func watchReturns(ch *channel) returns {
+	return returns{ch.NotifyReturn(make(chan amqp091.Return, 64)), map[mark]error{}}
+}
+
+// note takes the result of a receive from incoming.
+func (rs *returns) note(r amqp091.Return, ok bool) {
+	if !ok {
+		rs.incoming = nil
+		return
+	}
+	text := fmt.Sprintf("no queue is bound to exchange %q for key %q", r.Exchange, r.RoutingKey)
+	if r.Exchange == "" {
+		text = fmt.Sprintf("there is no queue %q", r.RoutingKey)
+	}
+	rs.refusals[markOf(r.MessageId, r.Headers)] = &jms.BrokerError{Class: r.ReplyText, Text: text}
+}
+
+// collect notes the returns that have come so far.
+func (rs *returns) collect() {
+	for len(rs.incoming) > 0 {
+		rs.note(<-rs.incoming, true)
+	}
+}
+
+// take returns the refusal for a message, or nil if it has not come back.
+func (rs *returns) take(m mark) error {
+	err := rs.refusals[m]
+	delete(rs.refusals, m)
+	return err
+}

@@ -1,0 +1,190 @@
+package amqp
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+
+	amqp091 "github.com/rabbitmq/amqp091-go"
+
+	"github.com/gojms/gojms/jms"
+)
+
+// consumer is one basic.consume of a subscription.
+//
+// A consumer's prefetch is fixed, and neither quorum queues nor RabbitMQ 4 can be relied on for a
+// limit on the channel. So the window moves by replacing the consumer. The old one's messages stay
+// unsettled on the channel, and do not count against the new one's prefetch.
+type consumer struct {
+	tag        string
+	prefetch   int
+	deliveries <-chan amqp091.Delivery
+	// once is set if it answers a pull, and must go after one message.
+	once bool
+
+	stop, stopped chan struct{} // of the pump
+	unsettled     int           // under the subscription's lock
+}
+
+func (s *subscription) setWindow(size int) {
+	s.mu.Lock()
+	s.window = max(size, s.base)
+	s.mu.Unlock()
+	s.refit()
+}
+
+// misfit reports whether the consumer must be replaced: it can take more than the window, or it is
+// full and the window is not. The lock must be held.
+func (s *subscription) misfit() bool {
+	c, room := s.consumer, len(s.unsettled) < s.window
+	if c == nil || c.once {
+		return room
+	}
+	return c.prefetch > s.window || room && c.unsettled >= c.prefetch
+}
+
+func (s *subscription) refit() {
+	if s.link.subscriptions[s.id] == s {
+		s.fail(s.fitWindow())
+	}
+}
+
+// fitWindow replaces the consumer if it must. The new one gets at least the base, so that a window
+// that widens message by message does not cost a consumer each time. Hence up to that many
+// messages beyond the window can be unsettled.
+func (s *subscription) fitWindow() error {
+	s.mu.Lock()
+	misfit, prefetch := s.misfit(), max(s.base, s.window-len(s.unsettled))
+	s.mu.Unlock()
+	if !misfit {
+		return nil
+	}
+	return s.replace(min(prefetch, math.MaxUint16), false)
+}
+
+// pull fetches a message. To wait for one, it starts a consumer that has room for no second.
+func (s *subscription) pull(wait bool) {
+	if err := s.replace(0, false); err != nil {
+		s.fail(err)
+		return
+	}
+	switch d, found, err := s.channel.Get(s.queue, false); {
+	case err != nil:
+		s.fail(err)
+	case found:
+		s.deliver(nil, &d)
+	case wait:
+		s.fail(s.replace(1, true))
+	default:
+		s.link.events.Drained(s.id)
+	}
+}
+
+// replace puts a new consumer in place of the present one, or none if prefetch is 0. The two
+// overlap, because an auto-delete queue would not survive a moment without any.
+func (s *subscription) replace(prefetch int, once bool) (err error) {
+	old := s.retire()
+	var next *consumer
+	if prefetch > 0 {
+		if next, err = s.consume(prefetch, once); err != nil {
+			return s.channel.explain(err)
+		}
+	}
+	if old != nil {
+		if err := s.channel.Cancel(old.tag, false); err != nil {
+			return s.channel.explain(err)
+		}
+		s.handOver(old, next)
+	}
+	if next == nil {
+		return nil
+	}
+	s.mu.Lock()
+	s.consumer = next
+	refit := s.misfit()
+	s.mu.Unlock()
+	if refit {
+		s.link.Submit(chore(s.refit), nil)
+	}
+	s.link.pumps.Go(func() { s.pump(next) })
+	return nil
+}
+
+func (s *subscription) consume(prefetch int, once bool) (*consumer, error) {
+	if err := s.channel.Qos(prefetch, 0, false); err != nil {
+		return nil, err
+	}
+	var arguments amqp091.Table
+	if s.priority != 0 {
+		arguments = amqp091.Table{"x-priority": int32(s.priority)}
+	}
+	s.consumers++
+	c := &consumer{
+		tag: "gojms-" + strconv.Itoa(s.consumers), prefetch: prefetch, once: once,
+		stop: make(chan struct{}), stopped: make(chan struct{}),
+	}
+	var err error
+	c.deliveries, err = s.channel.Consume(s.queue, c.tag, false, false, false, false, arguments)
+	return c, err
+}
+
+// retire stops the pump and returns its consumer, if there is one.
+func (s *subscription) retire() *consumer {
+	c := s.consumer
+	if c == nil {
+		return nil
+	}
+	close(c.stop)
+	<-c.stopped
+	s.mu.Lock()
+	s.consumer = nil
+	s.mu.Unlock()
+	return c
+}
+
+// handOver delivers what a cancelled consumer had left, and any of its successor's messages that
+// came in between, in the order of their tags.
+func (s *subscription) handOver(old, next *consumer) {
+	for d := range old.deliveries {
+		for next != nil && s.lastTag+1 < d.DeliveryTag {
+			earlier, ok := <-next.deliveries
+			if !ok {
+				break
+			}
+			s.deliver(next, &earlier)
+		}
+		s.deliver(old, &d)
+	}
+}
+
+// pump delivers a consumer's messages.
+func (s *subscription) pump(c *consumer) {
+	defer close(c.stopped)
+	// later has the worker run fn, unless c has been retired by then.
+	later := func(fn func() error) {
+		s.link.Submit(chore(func() {
+			if s.consumer == c {
+				s.fail(fn())
+			}
+		}), nil)
+	}
+	for {
+		select {
+		case <-c.stop:
+			return
+		case d, ok := <-c.deliveries:
+			if !ok {
+				later(s.cancellation)
+				return
+			}
+			if c.once { // queued first, the cancel precedes the acknowledgement that would bring another
+				later(func() error { return s.replace(0, false) })
+			}
+			s.deliver(c, &d)
+		}
+	}
+}
+
+func (s *subscription) cancellation() error {
+	return &jms.BrokerError{Class: "basic.cancel", Text: fmt.Sprintf("queue %q was deleted, or its node has failed", s.queue)}
+}
