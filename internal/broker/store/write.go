@@ -35,6 +35,9 @@ func (w *writer) commit(group []submission) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = damaged("it changed while in use: %v", cause)
+			if tx == nil {
+				w.db = nil // Begin still holds its locks, so Close would never return
+			}
 		}
 		if tx != nil {
 			_ = tx.Rollback() // fails only after Commit
