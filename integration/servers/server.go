@@ -28,8 +28,8 @@ import (
 //go:embed scripts
 var scripts embed.FS
 
-// A Spec is a kind of server with its settings: [ActiveMQ], [RabbitMQ], [PostgreSQL], [MariaDB]
-// or [Redis].
+// A Spec is a kind of server with its settings: [ActiveMQ], [RabbitMQ], [MQTest], [PostgreSQL],
+// [MariaDB] or [Redis].
 type Spec interface {
 	configure(s *Server) error
 }
