@@ -117,29 +117,41 @@ func deflate(content []byte, sized bool) []byte {
 	return out.Bytes()
 }
 
+// maxDeflateRatio is the most bytes that one byte of deflated data can stand for.
+const maxDeflateRatio = 1032
+
 // inflate is the reverse of deflate. It returns no data with an error.
 func inflate(content []byte, sized bool, limits Limits) ([]byte, error) {
 	c := coder{buf: content, decoding: true}
-	size := int64(limits.inflated()) + 1
+	limit := int64(limits.inflated())
+	size := limit
 	if sized { // Java compresses the spare end of its buffer too, so the length counts
-		if size = int64(uint32(c.get32())); size > int64(limits.inflated()) {
-			return nil, inflatesTooFar(limits)
-		}
+		size = int64(uint32(c.get32()))
+	} else if int64(len(content))*maxDeflateRatio > limit { // measure it before taking memory for it
+		size, c.err = inflateTo(io.Discard, content, limit+1)
 	}
-	r, err := zlib.NewReader(bytes.NewReader(c.buf))
-	if err != nil {
-		return nil, malformed("cannot inflate: %v", err)
-	}
-	out, err := io.ReadAll(io.LimitReader(r, size))
-	switch {
-	case err != nil:
-		return nil, malformed("cannot inflate: %v", err)
-	case len(out) > limits.inflated():
+	if size > limit {
 		return nil, inflatesTooFar(limits)
-	case sized && int64(len(out)) < size:
-		return nil, malformed("inflates to %d bytes, not the %d that it claims", len(out), size)
 	}
-	return out, nil
+	var out bytes.Buffer
+	if c.err == nil {
+		_, c.err = inflateTo(&out, c.buf, size)
+	}
+	switch {
+	case c.err != nil:
+		return nil, malformed("cannot inflate: %v", c.err)
+	case sized && int64(out.Len()) < size:
+		return nil, malformed("inflates to %d bytes, not the %d that it claims", out.Len(), size)
+	}
+	return out.Bytes(), nil
+}
+
+func inflateTo(w io.Writer, deflated []byte, most int64) (int64, error) {
+	r, err := zlib.NewReader(bytes.NewReader(deflated))
+	if err != nil {
+		return 0, err
+	}
+	return io.Copy(w, io.LimitReader(r, most))
 }
 
 func inflatesTooFar(limits Limits) error {
