@@ -50,6 +50,16 @@ func (q *Deque[T]) All() iter.Seq[T] {
 	}
 }
 
+// Back returns the last element. The deque must not be empty.
+func (q *Deque[T]) Back() T { return *q.at(q.n - 1) }
+
+// PopBack removes the last element. The deque must not be empty.
+func (q *Deque[T]) PopBack() {
+	var zero T
+	q.n--
+	*q.at(q.n) = zero
+}
+
 // DeleteFunc removes the elements for which del returns true, and keeps the rest in order.
 func (q *Deque[T]) DeleteFunc(del func(T) bool) {
 	for range q.n {

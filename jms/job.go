@@ -1,0 +1,138 @@
+package jms
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// job is what one caller wants one answer for: a message, a batch or a transaction.
+type job struct {
+	sends  []*outgoing
+	single [1]*outgoing // backs sends, for most jobs
+	acks   []*delivery
+	dest   Destination // of the first send
+	size   int
+
+	atomic      bool  // needs a transaction, even on its own
+	transaction bool  // is the user's own transaction, and so is never sent again once in doubt
+	began       *link // the main link when that transaction began, if there was one
+	async       bool
+	unconfirmed bool
+	alone       bool // shares no commit
+
+	lane    *lane
+	queued  time.Time
+	timeout time.Duration // from queued, or 0 for none
+	patient bool          // waits for a broker however long it takes
+
+	written  bool // its present attempt can take effect
+	doubt    bool // an earlier attempt may have
+	finished bool // has its outcome, though the broker may still be working on it
+	streamed bool // is on the stream and unanswered
+
+	// The outcome goes to one of these.
+	result   chan error  // for a caller that waits
+	then     func(error) // for the connection itself, with the lock held
+	callback func(error) // for a windowed job, if it has one
+	ticket   uint64
+	// gathered is set if the pipeline waits for this job's caller to wake.
+	gathered bool
+}
+
+// windowed reports whether the caller does not wait, so that the send window must bound the job.
+func (j *job) windowed() bool { return j.async || j.unconfirmed }
+
+// obstacle returns why the job can no longer be sent, or nil. The main link may be nil.
+func (j *job) obstacle(main *link) error {
+	if j.began != nil && j.began.ended() {
+		return j.began.lostErr()
+	}
+	if slices.ContainsFunc(j.acks, func(d *delivery) bool { return d.state != settling }) {
+		return ErrStale
+	}
+	if main != nil {
+		for _, o := range j.sends {
+			if err := o.check(&main.info.Capabilities); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// finish gives the job its outcome, unless it has one. A nil cause is success.
+func (j *job) finish(cause error) {
+	if j.finished {
+		return
+	}
+	j.finished = true
+	c := j.lane.pipe.conn
+	if c.outbound.jobs--; c.outbound.jobs == 0 {
+		c.outbound.idle.broadcast()
+	}
+	err := j.failure(cause)
+	switch {
+	case j.result != nil:
+		j.result <- err
+	case j.then != nil:
+		j.then(err)
+	default:
+		c.leaveWindow(j, err)
+	}
+}
+
+// answered finishes the job with the answer to its present attempt.
+func (j *job) answered(err error) {
+	j.written = false
+	j.finish(err)
+}
+
+// failure turns a cause into the error that the job's caller gets.
+func (j *job) failure(cause error) error {
+	if cause == nil {
+		return nil
+	}
+	err := &outcomeError{outcome: ErrNotSent, cause: cause}
+	switch {
+	case j.written || j.doubt || errors.Is(cause, ErrOutcomeUnknown):
+		err.outcome = ErrOutcomeUnknown
+	case j.transaction:
+		err.outcome = ErrRolledBack
+	case errors.Is(cause, ErrRefused) && !errors.Is(cause, ErrDisconnected) && !errors.Is(cause, ErrNotSent):
+		err.outcome = ErrRefused
+	}
+	switch {
+	case j.transaction:
+		return fmt.Errorf("commit: %w", err)
+	case j.dest.IsZero():
+		return fmt.Errorf("send: %w", err)
+	}
+	return fmt.Errorf("send to %.200s: %w", j.dest, err)
+}
+
+// outcomeError matches one outcome and no other, whatever its cause matches.
+type outcomeError struct{ outcome, cause error }
+
+func (e *outcomeError) Error() string {
+	if e.outcome != ErrRefused && errors.Is(e.cause, e.outcome) { //nolint:errorlint // always a bare sentinel
+		return e.cause.Error()
+	}
+	return e.outcome.Error() + ": " + e.cause.Error()
+}
+
+//nolint:errorlint // Is compares sentinels
+func (e *outcomeError) Is(target error) bool {
+	switch target {
+	case e.outcome:
+		return true
+	case ErrRefused: // a rollback keeps its reason
+		return e.outcome == ErrRolledBack && errors.Is(e.cause, target)
+	case ErrNotSent, ErrOutcomeUnknown, ErrRolledBack:
+		return false
+	}
+	return errors.Is(e.cause, target)
+}
+
+func (e *outcomeError) As(target any) bool { return errors.As(e.cause, target) }

@@ -1,0 +1,170 @@
+package jms
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Limits on asynchronous and unconfirmed sends that are unanswered: messages for one destination,
+// and bytes for all destinations as a multiple of Config.SendWindow.
+const (
+	windowMessages = 2048
+	windowsInAll   = 8
+)
+
+// outbound accounts for the sends that are under way.
+type outbound struct {
+	jobs  int    // without an outcome
+	idle  signal // jobs has fallen to zero
+	bytes int    // in all send windows
+	room  signal // a window may have room
+
+	tickets    uint64 // windowed jobs so far
+	unfinished int    // windowed jobs without an outcome, or whose callback has not returned
+	flushes    []*flush
+	unreported error // the first failure since the last flush that had no callback to go to
+}
+
+// flush waits for the windowed jobs up to a ticket.
+type flush struct {
+	upTo uint64
+	left int
+	done chan struct{}
+}
+
+func (c *Connection) windowFull(l *lane, j *job) bool {
+	limit := c.cfg.SendWindow
+	return l.windowCount >= windowMessages ||
+		l.windowCount > 0 && (l.windowBytes+j.size > limit || c.outbound.bytes+j.size > windowsInAll*limit)
+}
+
+// enterWindow waits for room, and queues j.
+func (c *Connection) enterWindow(ctx context.Context, j *job) error {
+	out := &c.outbound
+	lane := c.sends.lane(j)
+	if c.windowFull(lane, j) {
+		ctx, cancel := c.bounded(ctx)
+		defer cancel()
+		for ; c.windowFull(lane, j); lane = c.sends.lane(j) {
+			c.sends.stream.fence()
+			if err := c.sleep(ctx, out.room.next()); err != nil {
+				return fmt.Errorf("the send window is full: %w", c.explain(err))
+			}
+			if err := c.unusable(); err != nil {
+				return err
+			}
+		}
+		j.queued = time.Now()
+	}
+	lane.windowCount++
+	lane.windowBytes += j.size
+	out.bytes += j.size
+	out.issue(j)
+	j.timeout = c.cfg.SendTimeout
+	c.sends.enqueue(lane, j)
+	return nil
+}
+
+func (out *outbound) issue(j *job) {
+	out.tickets++
+	out.unfinished++
+	j.ticket = out.tickets
+}
+
+// leaveWindow frees the room of a job that has its outcome. That comes before the callback, which
+// may need the room itself.
+func (c *Connection) leaveWindow(j *job, err error) {
+	lane := j.lane
+	lane.windowCount--
+	lane.windowBytes -= j.size
+	c.outbound.bytes -= j.size
+	if lane.windowCount <= windowMessages*3/4 && lane.windowBytes <= c.cfg.SendWindow*3/4 {
+		c.outbound.room.broadcast()
+	}
+	c.report(j, err)
+}
+
+// report passes on the outcome of a job whose caller did not wait.
+func (c *Connection) report(j *job, err error) {
+	out := &c.outbound
+	callback, ticket := j.callback, j.ticket
+	if callback == nil {
+		if err != nil {
+			c.fault(err)
+			if out.unreported == nil {
+				out.unreported = err
+			}
+		}
+		out.redeem(ticket)
+		return
+	}
+	c.completions.add(func() {
+		defer func() {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			out.redeem(ticket)
+		}()
+		callback(err)
+	})
+}
+
+func (out *outbound) redeem(ticket uint64) {
+	out.unfinished--
+	waiting := out.flushes[:0]
+	for _, f := range out.flushes {
+		if ticket <= f.upTo {
+			f.left--
+		}
+		if f.left == 0 {
+			close(f.done)
+		} else {
+			waiting = append(waiting, f)
+		}
+	}
+	out.flushes = waiting
+}
+
+func (out *outbound) takeUnreported() error {
+	err := out.unreported
+	out.unreported = nil
+	return err
+}
+
+// Flush waits until every earlier asynchronous send has had its callback, and the broker has read
+// every earlier unconfirmed one. It returns the first failure, since the last Flush, of a send that
+// had no callback.
+func (c *Connection) Flush(ctx context.Context) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := errors.Join(c.flush(ctx), c.outbound.takeUnreported()); err != nil {
+		return fmt.Errorf("flush: %w", err)
+	}
+	return nil
+}
+
+func (c *Connection) flush(ctx context.Context) error {
+	out := &c.outbound
+	if out.unfinished == 0 {
+		return nil
+	}
+	f := &flush{upTo: out.tickets, left: out.unfinished, done: make(chan struct{})}
+	out.flushes = append(out.flushes, f)
+	c.sends.stream.fence()
+	if err := c.sleep(ctx, f.done); err != nil {
+		return fmt.Errorf("%d sends are unfinished: %w", f.left, c.explain(err))
+	}
+	return nil
+}
+
+// drain waits for every send and commit.
+func (c *Connection) drain(ctx context.Context) error {
+	err := c.flush(ctx)
+	for out := &c.outbound; err == nil && out.jobs > 0; {
+		if err = c.sleep(ctx, out.idle.next()); err != nil {
+			err = fmt.Errorf("%d sends or commits are unanswered: %w", out.jobs, c.explain(err))
+		}
+	}
+	return err
+}

@@ -1,0 +1,154 @@
+package jms
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// outgoing is the connection's own copy of a message to send.
+type outgoing struct {
+	Send
+	// size is about what the broker charges for the message, which includes 1 KiB for the headers.
+	size      int
+	scheduled bool
+}
+
+const headerSize = 1024
+
+// Prepare checks msg as a send to dest would, with no need of a broker, and returns what would be
+// sent. It is for programs that store a message to send later, through [NewMessage].
+func (c *Connection) Prepare(dest Destination, msg *Message) (Envelope, error) {
+	o, err := c.snapshot(dest, msg, time.Now())
+	if err != nil {
+		return Envelope{}, err
+	}
+	return o.Envelope, nil
+}
+
+// snapshot checks msg and copies it, so that the caller may change or reuse what it passed.
+func (c *Connection) snapshot(dest Destination, msg *Message, now time.Time) (*outgoing, error) {
+	if msg == nil {
+		return nil, errors.New("the message is nil")
+	}
+	o := new(outgoing)
+	e := &o.Envelope
+	var err error
+	if *e, err = msg.Envelope(); err != nil {
+		return nil, err
+	}
+	if !msg.keepID {
+		e.ID = ""
+	}
+	if !e.Destination.IsZero() { // received, and now starts a new journey
+		e.OriginalDestination = Destination{}
+	}
+	e.Destination, e.Sequence, e.Redeliveries, e.UserID, e.GroupFirst = dest.bare(), 0, 0, "", false
+	e.Timestamp = now
+	if msg.ttl > 0 {
+		e.Expiration = now.Add(msg.ttl)
+	}
+	if c.cfg.NoTimestamps && e.Expiration.IsZero() {
+		e.Timestamp = time.Time{}
+	}
+	if err := cmp.Or(dest.validate(), dest.checkOptions(), checkHeaders(e)); err != nil {
+		return nil, err
+	}
+	return o, o.copyContents()
+}
+
+func checkHeaders(e *Envelope) error {
+	if !e.ReplyTo.IsZero() {
+		if err := e.ReplyTo.validate(); err != nil {
+			return fmt.Errorf("reply-to: %w", err)
+		}
+	}
+	return cmp.Or(
+		checkHeader("message id", e.ID), checkHeader("correlation id", e.CorrelationID),
+		checkHeader("type", e.Type), checkHeader("group id", e.GroupID))
+}
+
+func (o *outgoing) copyContents() (err error) {
+	cp := copier{size: headerSize}
+	if o.Body, err = cp.body(o.Body); err != nil {
+		return err
+	}
+	o.scheduled = o.Schedule != nil
+	if len(o.Properties) > 0 {
+		if o.Properties, err = cp.fields(o.Properties, 1); err != nil {
+			return fmt.Errorf("property %w", err)
+		}
+		for name := range o.Properties {
+			o.scheduled = o.scheduled || strings.HasPrefix(name, "AMQ_SCHEDULED_")
+		}
+		if o.scheduled { // left over from an earlier schedule, it would make the broker skip this one
+			delete(o.Properties, "scheduledJobId")
+		}
+	}
+	o.size = cp.size
+	return nil
+}
+
+// numbered returns o with the given sequence number. A link may still be reading one that was
+// numbered before, so that one is copied.
+func (o *outgoing) numbered(sequence int64) *outgoing {
+	if o.Sequence != 0 {
+		o = new(*o)
+	}
+	o.Sequence = sequence
+	return o
+}
+
+// check reports what the broker cannot do with the message.
+func (o *outgoing) check(caps *Capabilities) error {
+	s := o.Schedule
+	switch kind := o.Body.Kind; {
+	case caps.MaxMessageSize > 0 && o.size-headerSize > caps.MaxMessageSize:
+		return fmt.Errorf("the message takes %d bytes, and the frame size limit is %d", o.size-headerSize, caps.MaxMessageSize)
+	case kind == MapBody && !caps.MapBodies, kind == StreamBody && !caps.StreamBodies, kind == ObjectBody && !caps.ObjectBodies:
+		return caps.lacks(kind.String() + " messages")
+	case !caps.Composites && o.Destination.IsComposite():
+		return caps.lacks("composite destinations")
+	case o.scheduled && !caps.Delay:
+		return caps.lacks("delayed delivery")
+	case o.scheduled && !caps.Recurring && (s == nil || s.Repeat > 0 || s.Cron != ""):
+		return caps.lacks("recurring delivery")
+	}
+	return nil
+}
+
+func (caps *Capabilities) lacks(feature string) error {
+	return fmt.Errorf("%w: %s over %s has no %s", ErrUnsupported, caps.System, caps.Protocol, feature)
+}
+
+// vet refuses a message that the present broker cannot take. It waits for a broker only if the
+// message is scheduled, since one whose scheduler is off would deliver it at once.
+func (c *Connection) vet(ctx context.Context, o *outgoing) error {
+	l := c.main.link
+	if l != nil {
+		if err := o.check(&l.info.Capabilities); err != nil || l.schedulerOK {
+			return err
+		}
+	}
+	if !o.scheduled {
+		return nil
+	}
+	ctx, cancel := c.bounded(ctx)
+	defer cancel()
+	for {
+		l, err := c.await(ctx, c.main)
+		if err != nil {
+			return err
+		}
+		if err = o.check(&l.info.Capabilities); err == nil {
+			err = l.call(ctx, &CheckScheduler{})
+		}
+		if err == nil || !l.ended() {
+			l.schedulerOK = err == nil
+			return err
+		}
+	}
+}

@@ -1,0 +1,251 @@
+package jms
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/gojms/gojms/internal/deque"
+)
+
+// groupBytes bounds a shared commit, in the broker's measure. Uncommitted messages count against a
+// queue's memory limit, so a group that outgrew the limit would wait for itself. This fits the 30%
+// that a queue limited to 1 MB keeps free.
+const groupBytes = 288 << 10
+
+// pipeline is group commit. The broker syncs its journal once for each confirmed send or commit, and
+// works through a socket's commands one by one. So the pipeline keeps one unit in flight, and the
+// jobs that arrive meanwhile leave together as the next.
+//
+// The connection has one pipeline for sends, which opens another channel whenever the broker stalls
+// one. Each channel with consumers has its own, because a commit must go where its messages came from.
+type pipeline struct {
+	conn     *Connection
+	channels []*channel
+	stream   *stream // of the pipeline for sends only
+
+	lanes  map[laneKey]*lane
+	ready  deque.Deque[*lane] // those whose first job can join a unit
+	active *unit              // the unit in flight, unless it has stalled
+
+	// awaited is how many of the callers that were just answered have yet to send again, and waking
+	// how many have yet to run. To leave without them would halve the groups.
+	awaited int
+	waking  atomic.Int32
+
+	// After a stall, groups keep to one lane until soloUntil, and to shrunkBytes until shrunkUntil.
+	soloUntil, shrunkUntil time.Time
+	shrunkBytes            int
+}
+
+// lane keeps the jobs of one destination, or the commits of one consumer, in order.
+type lane struct {
+	pipe  *pipeline
+	queue deque.Deque[*job]
+	ready bool // is in pipeline.ready
+	busy  bool // has jobs in a unit
+
+	streamCount, streamBytes int // on the stream and unanswered
+	windowCount, windowBytes int // windowed and without an outcome
+}
+
+type laneKey struct {
+	dest     Destination
+	consumer *Consumer
+}
+
+func (c *Connection) newPipeline() *pipeline {
+	p := &pipeline{conn: c, lanes: map[laneKey]*lane{}}
+	c.pipelines = append(c.pipelines, p)
+	return p
+}
+
+// lane returns the lane for j. The sweeper removes lanes that are empty.
+func (p *pipeline) lane(j *job) *lane {
+	key := laneKey{dest: j.dest}
+	if len(j.acks) > 0 {
+		key = laneKey{consumer: j.acks[0].consumer}
+	}
+	l := p.lanes[key]
+	if l == nil {
+		l = &lane{pipe: p}
+		p.lanes[key] = l
+		p.conn.startSweeping()
+	}
+	return l
+}
+
+func (p *pipeline) enqueue(l *lane, j *job) {
+	c := p.conn
+	j.lane = l
+	j.alone = j.alone || len(j.sends) > 0 && !j.atomic && j.sends[0].scheduled // its job is stored after a commit
+	c.outbound.jobs++
+	l.queue.PushBack(j)
+	c.main.open()
+	l.advance()
+	p.launch()
+}
+
+// run queues j and waits for its outcome. It is called with the lock held, and lets go of it.
+func (p *pipeline) run(ctx context.Context, j *job) error {
+	c := p.conn
+	j.result = make(chan error, 1)
+	if _, ok := ctx.Deadline(); !ok {
+		j.timeout = c.cfg.SendTimeout
+	}
+	p.awaited = max(p.awaited-1, 0)
+	p.enqueue(p.lane(j), j)
+	c.mu.Unlock()
+
+	var err error
+	select {
+	case err = <-j.result:
+	case <-ctx.Done():
+		c.mu.Lock()
+		j.finish(c.explain(contextErr(ctx)))
+		c.mu.Unlock()
+		err = <-j.result
+	}
+	if j.gathered && p.waking.Add(-1) == 0 {
+		// A new goroutine runs when this one next blocks, which gives its caller time to send again.
+		go p.stopGathering()
+	}
+	return err
+}
+
+// gather holds the next unit back for the callers of jobs, which are about to be answered.
+func (p *pipeline) gather(jobs []*job) {
+	if len(jobs) == 1 && p.ready.Len() == 0 && jobs[0].lane.queue.Len() == 0 {
+		return // a lone sender waits for nobody
+	}
+	for _, j := range jobs {
+		if j.result != nil && !j.finished {
+			j.gathered = true
+			p.awaited++
+			p.waking.Add(1)
+		}
+	}
+}
+
+func (p *pipeline) stopGathering() {
+	p.conn.mu.Lock()
+	defer p.conn.mu.Unlock()
+	if p.waking.Load() == 0 {
+		p.awaited = 0
+		p.launch()
+	}
+}
+
+// head returns the lane's first job that is still to be sent, or nil. There must be a main link.
+func (l *lane) head() *job {
+	for l.queue.Len() > 0 {
+		j := l.queue.Front()
+		if !j.finished {
+			err := j.obstacle(l.pipe.conn.main.link)
+			if err == nil {
+				return j
+			}
+			l.queue.PopFront()
+			j.finish(err)
+			continue
+		}
+		l.queue.PopFront()
+	}
+	return nil
+}
+
+// advance streams the lane's first jobs, or lines the lane up for the next unit. Units and the
+// stream use different sockets, so a lane keeps its order by finishing with one before the other.
+func (l *lane) advance() {
+	p := l.pipe
+	for !l.busy && !l.ready && p.conn.main.link != nil {
+		switch j := l.head(); {
+		case j == nil:
+			return
+		case p.stream.takes(j):
+			if !p.stream.send(j) {
+				return
+			}
+		case l.streamCount > 0:
+			p.stream.fence()
+			return
+		default:
+			l.ready = true
+			p.ready.PushBack(l)
+		}
+	}
+}
+
+// resume moves all lanes on, after a channel has come up.
+func (p *pipeline) resume() {
+	for _, l := range p.lanes {
+		l.advance()
+	}
+	p.launch()
+}
+
+// launch sends the next unit, if it is time for one.
+func (p *pipeline) launch() {
+	for p.ready.Len() > 0 && p.active == nil && p.awaited == 0 && p.conn.main.link != nil {
+		ch := p.freeChannel()
+		if ch == nil {
+			return
+		}
+		if u := p.collect(ch); len(u.jobs) > 0 {
+			p.active, ch.unit = u, u
+			u.number()
+			u.send()
+		}
+	}
+}
+
+// freeChannel returns a channel that is up and has no unit, or else sees to it that one is dialled.
+func (p *pipeline) freeChannel() *channel {
+	var down *channel
+	for _, ch := range p.channels {
+		switch {
+		case ch.link != nil && ch.unit == nil:
+			return ch
+		case ch.link == nil && down == nil && !ch.replacing:
+			down = ch
+		}
+	}
+	if down == nil && p.stream != nil && len(p.channels) < maxChannels {
+		down = p.conn.newChannel(p)
+		p.channels = append(p.channels, down)
+	}
+	if down != nil {
+		down.open()
+	}
+	return nil
+}
+
+// collect takes from the ready lanes, in turn, as many jobs as can share a commit.
+func (p *pipeline) collect(ch *channel) *unit {
+	u := &unit{channel: ch, started: time.Now()}
+	limit := groupBytes
+	if u.started.Before(p.shrunkUntil) {
+		limit = p.shrunkBytes
+	}
+	solo := u.started.Before(p.soloUntil)
+	for p.ready.Len() > 0 {
+		l := p.ready.Front()
+		j := l.head()
+		if j != nil && !u.fits(j, limit) {
+			break
+		}
+		p.ready.PopFront()
+		l.ready = false
+		for ; j != nil && !p.stream.takes(j) && u.fits(j, limit); j = l.head() {
+			l.queue.PopFront()
+			l.busy = true
+			u.jobs = append(u.jobs, j)
+			u.size += j.size
+		}
+		if l.busy && solo {
+			break
+		}
+		l.advance()
+	}
+	return u
+}

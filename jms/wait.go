@@ -1,0 +1,99 @@
+package jms
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"sync"
+	"time"
+)
+
+// signal wakes all who wait for something to change. The connection's lock guards it.
+type signal struct{ ch chan struct{} }
+
+// next returns a channel that the next broadcast closes.
+func (s *signal) next() <-chan struct{} {
+	if s.ch == nil {
+		s.ch = make(chan struct{})
+	}
+	return s.ch
+}
+
+func (s *signal) broadcast() {
+	if s.ch != nil {
+		close(s.ch)
+		s.ch = nil
+	}
+}
+
+func timeoutErr(d time.Duration) error {
+	return fmt.Errorf("waited %v: %w", d, context.DeadlineExceeded)
+}
+
+func withDefaultTimeout(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
+	if _, ok := ctx.Deadline(); ok {
+		return ctx, func() {}
+	}
+	return context.WithTimeoutCause(ctx, d, timeoutErr(d))
+}
+
+// contextErr returns an error that matches both ctx.Err and the cause, or nil if ctx is alive.
+func contextErr(ctx context.Context) error {
+	err := ctx.Err()
+	if err == nil {
+		return nil
+	}
+	cause := context.Cause(ctx)
+	if errors.Is(cause, err) {
+		return cause
+	}
+	return fmt.Errorf("%w: %w", err, cause)
+}
+
+// runner runs user code in order, away from the sockets and the connection's lock.
+// It has a goroutine only while there is work.
+type runner struct {
+	log *slog.Logger
+
+	mu      sync.Mutex
+	queue   []func()
+	running bool
+}
+
+func (r *runner) add(fn func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.queue = append(r.queue, fn)
+	if !r.running {
+		r.running = true
+		go r.drain()
+	}
+}
+
+func (r *runner) drain() {
+	var batch []func()
+	for {
+		r.mu.Lock()
+		batch, r.queue = r.queue, batch[:0]
+		r.running = len(batch) > 0
+		r.mu.Unlock()
+		if len(batch) == 0 {
+			return
+		}
+		for _, fn := range batch {
+			r.run(fn)
+		}
+		clear(batch)
+	}
+}
+
+func (r *runner) run(fn func()) {
+	defer func() {
+		if v := recover(); v != nil {
+			r.log.Error("gojms: a callback panicked", "panic", v, "stack", string(debug.Stack()))
+		}
+	}()
+	fn()
+}
