@@ -7,7 +7,7 @@ import (
 	wire "github.com/gojms/gojms/internal/openwire"
 )
 
-// advisory returns the map body of an advisory message. Its "kind" says what the advisory is about,
+// Advisory returns the map body of an advisory message. Its "kind" says what the advisory is about,
 // and which other keys it can have. A string that would be empty is left out.
 //
 //	connection   connectionId, clientId, userName, clientIp
@@ -22,7 +22,7 @@ import (
 //	unknown      none
 //
 // A destination is written as "queue://name". A connection's password is never included.
-func advisory(about wire.Object) map[string]any {
+func Advisory(about wire.Object) map[string]any {
 	m := describe(about)
 	maps.DeleteFunc(m, func(_ string, v any) bool { return v == "" })
 	return m

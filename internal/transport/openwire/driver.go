@@ -185,7 +185,7 @@ func (d *driver) manage(dest jms.Destination, op wire.DestinationOp, done func(e
 func (d *driver) checkScheduler(done func(error)) {
 	probe := jms.Envelope{
 		Destination: jms.NewDestination(jms.KindTempQueue, string(d.producer.ConnectionID)+":"+strconv.Itoa(math.MaxInt32)),
-		Properties:  map[string]any{scheduledDelay: "x"},
+		Properties:  map[string]any{wire.ScheduledDelay: "x"},
 	}
 	d.request(d.outgoing(&probe, wire.TransactionID{}), func(answer error) {
 		var err error

@@ -19,9 +19,9 @@ var shutdownClasses = []string{
 	"IOException", "EOFException", "SocketException", "ClosedChannelException", "ClosedByInterruptException",
 }
 
-// goingDown reports whether t is no true refusal: the command may have taken effect. The link then
+// GoingDown reports whether t is no true refusal: the command may have taken effect. The link then
 // ends with the command unanswered, as if the broker had died a moment earlier.
-func goingDown(t *wire.Throwable) bool {
+func GoingDown(t *wire.Throwable) bool {
 	for ; t != nil && !strings.HasSuffix(t.Class, "SecurityException"); t = t.Cause {
 		switch {
 		case slices.ContainsFunc(shutdownClasses, func(c string) bool { return strings.HasSuffix(t.Class, c) }),
@@ -40,7 +40,7 @@ func storeStopped(text string) bool {
 
 // failure turns an exception into an error, which is a refusal unless the broker is going down.
 func (d *driver) failure(t *wire.Throwable) error {
-	if goingDown(t) {
+	if GoingDown(t) {
 		return fmt.Errorf("the broker is going down: %s: %s", t.Class, t.Message)
 	}
 	return d.refusal(t)

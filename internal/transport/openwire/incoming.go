@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	wire "github.com/gojms/gojms/internal/openwire"
+	"github.com/gojms/gojms/internal/stomp"
 	"github.com/gojms/gojms/jms"
 )
 
@@ -26,12 +27,12 @@ func (d *driver) Read() (err error) {
 	case *wire.Response:
 		d.answer(cmd.CorrelationID, nil)
 	case *wire.ExceptionResponse:
-		if goingDown(cmd.Exception) {
+		if GoingDown(cmd.Exception) {
 			return d.failure(cmd.Exception)
 		}
 		d.answer(cmd.CorrelationID, d.refusal(cmd.Exception))
 	case *wire.ConnectionError:
-		if goingDown(cmd.Exception) {
+		if GoingDown(cmd.Exception) {
 			return d.failure(cmd.Exception)
 		}
 		if refusal := d.refusal(cmd.Exception); !d.blame(refusal) {
@@ -97,6 +98,9 @@ func (d *driver) dispatch(md *wire.MessageDispatch) {
 		d.events.Drained(id)
 	default:
 		d.incoming(m, int(md.RedeliveryCounter), source)
+		if m.MessageID.ProducerID.SessionID == stompSession && m.DataStructure == nil {
+			restore(&d.delivery)
+		}
 		d.events.Deliver(id, &d.delivery)
 		d.delivery, m.Content, m.Properties = jms.Delivery{}, nil, nil // an idle link holds no body
 	}
@@ -105,25 +109,8 @@ func (d *driver) dispatch(md *wire.MessageDispatch) {
 // incoming fills d.delivery from m, which the next read overwrites.
 func (d *driver) incoming(m *wire.Message, redeliveries int, source wire.Destination) {
 	out, limits := &d.delivery, &d.limits
-	out.Envelope = jms.Envelope{
-		ID:                  m.MessageID.String(),
-		Sequence:            m.MessageID.ProducerSequenceID,
-		Destination:         m.Destination.JMS(),
-		ReplyTo:             m.ReplyTo.JMS(),
-		OriginalDestination: m.OriginalDestination.JMS(),
-		CorrelationID:       m.CorrelationID,
-		Type:                m.JMSType,
-		GroupID:             m.GroupID,
-		GroupSequence:       m.GroupSequence,
-		GroupFirst:          m.GroupFirstForConsumer,
-		UserID:              m.UserID,
-		Persistent:          m.Persistent,
-		Priority:            m.Priority,
-		Redeliveries:        redeliveries,
-		Timestamp:           fromMillis(m.Timestamp),
-		Expiration:          fromMillis(m.Expiration),
-		Body:                jms.Body{Kind: m.BodyKind()},
-	}
+	out.Envelope = m.Headers()
+	out.Redeliveries = redeliveries
 	out.Tag, out.Size = &tag{m.MessageID, source}, d.reader.Size()
 	if raw, blob := m.Properties, m.Blob; len(raw) > 0 || blob != nil {
 		out.DecodeProperties = func() (map[string]any, error) { return decodeProperties(raw, blob, *limits) }
@@ -131,7 +118,7 @@ func (d *driver) incoming(m *wire.Message, redeliveries int, source wire.Destina
 
 	if about := m.DataStructure; about != nil && out.Body.Kind == jms.NoBody {
 		out.Body.Kind = jms.MapBody
-		out.DecodeBody = func() (jms.Body, error) { return jms.Body{Kind: jms.MapBody, Map: advisory(about)}, nil }
+		out.DecodeBody = func() (jms.Body, error) { return jms.Body{Kind: jms.MapBody, Map: Advisory(about)}, nil }
 		return
 	}
 	if !m.Compressed && out.Body.Kind != jms.MapBody && out.Body.Kind != jms.StreamBody {
@@ -147,6 +134,21 @@ func (d *driver) incoming(m *wire.Message, redeliveries int, source wire.Destina
 			body = jms.Body{Kind: jms.BytesBody, Bytes: content}
 		}
 		return body, err
+	}
+}
+
+// stompSession is the session that the broker makes up for a STOMP client.
+const stompSession = -1
+
+// restore undoes what a sender did to get a message through STOMP. Properties that cannot be decoded
+// are left to fail on first use.
+func restore(d *jms.Delivery) {
+	if d.DecodeProperties == nil {
+		return
+	}
+	if properties, err := d.DecodeProperties(); err == nil {
+		d.Properties, d.DecodeProperties = properties, nil
+		stomp.Restore(&d.Envelope)
 	}
 }
 
