@@ -1,0 +1,107 @@
+package conformance
+
+import (
+	"context"
+	"strings"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gojms/gojms/jms"
+	"github.com/gojms/gojms/rabbitmq"
+)
+
+// overfill starts to send more than a small queue holds. It returns the queue once the broker pushes
+// back, with the bodies and a channel for the result of each send.
+//
+// RabbitMQ holds senders up only when the whole broker is full. A full queue refuses them, so there
+// overfill checks the refusals and returns no bodies.
+func (r *rig) overfill(conn *jms.Connection) (queue jms.Destination, bodies []string, results chan error) {
+	r.Helper()
+	queue = r.policyQueue(SmallQueues)
+	bodies = each(numbers(40), func(n string) string { return n + strings.Repeat(".", 64<<10) })
+	results = make(chan error, len(bodies))
+	blocked := make(chan struct{}, 1)
+	defer conn.Watch(func(e jms.Event) {
+		if e.Kind == jms.EventBlocked && len(blocked) == 0 {
+			blocked <- struct{}{}
+		}
+	})()
+
+	refuses := r.caps.System == "rabbitmq"
+	if refuses {
+		r.ok(conn.Exec(r.ctx, &rabbitmq.DeclareQueue{
+			Name: queue.Name(), Arguments: rabbitmq.Arguments{"x-max-length-bytes": 1 << 20, "x-overflow": "reject-publish"},
+		}))
+	}
+	for _, body := range bodies {
+		r.ok(conn.SendAsync(r.ctx, queue, r.text(body), func(err error) { results <- err }))
+	}
+	if !refuses {
+		await(r, blocked, "the blocked event")
+		require.Less(r, len(results), len(bodies))
+		return queue, bodies, results
+	}
+
+	r.ok(conn.Flush(r.ctx))
+	accepted := 0
+	for range bodies {
+		if err := <-results; err == nil {
+			accepted++
+		} else {
+			assert.ErrorIs(r, err, jms.ErrRefused)
+		}
+	}
+	assert.Less(r, accepted, len(bodies))
+	k := r.read(queue)
+	k.take(accepted)
+	k.expectOnly()
+	return queue, nil, nil
+}
+
+func flowControl(s suite) {
+	s.inModes([]jms.AckMode{jms.AutoAck, jms.IndividualAck, jms.Transacted}, "a full queue holds up its senders, and their own connection can drain it", func(r *rig, mode jms.AckMode) {
+		queue, bodies, results := r.overfill(r.conn)
+		if bodies == nil {
+			return
+		}
+		assert.True(r, r.conn.Status().Blocked)
+		k := r.readWith(r.conn, mode, queue, config{})
+		for i, body := range bodies {
+			msg := k.next()
+			require.Equal(r, body[:4], textOf(msg)[:4], "message %d", i)
+			k.settle(mode, msg)
+		}
+		for range bodies {
+			r.ok(await(r, results, "a send's result"))
+		}
+		k.expectOnly()
+		r.eventually("the blocked state to end", func() bool { return !r.conn.Status().Blocked })
+	})
+
+	s.test("a full queue holds up no other, and calls to it obey their contexts", func(r *rig) {
+		conn := must(r.tryConnect())(r)
+		defer conn.Close(r.briefly()) //nolint:errcheck // only for a test that stops early
+		queue, bodies, results := r.overfill(conn)
+		if bodies == nil {
+			return
+		}
+		r.ok(conn.Ping(r.ctx))
+		r.ok(conn.Send(r.ctx, r.queue("other"), r.text("passes")))
+		r.readWith(conn, jms.AutoAck, r.queue("other"), config{}).expect("passes")
+
+		err := conn.Send(r.briefly(), queue, r.text("late"))
+		assert.ErrorIs(r, err, context.DeadlineExceeded)
+		assert.ErrorIs(r, err, jms.ErrNotSent)
+		assert.ErrorIs(r, err, jms.ErrBlocked)
+		assert.ErrorIs(r, conn.Flush(r.briefly()), context.DeadlineExceeded)
+		assert.ErrorIs(r, conn.Close(r.briefly()), context.DeadlineExceeded)
+
+		k := r.read(queue)
+		for _, body := range bodies { // each caller hears, and what was confirmed is there
+			if await(r, results, "a send's result") == nil {
+				assert.Equal(r, body[:4], textOf(k.next())[:4])
+			}
+		}
+	})
+}
