@@ -39,6 +39,14 @@ type DeclareQueue struct {
 	Arguments Arguments
 }
 
+// InspectQueue counts what an existing queue has. Read its figures only after it has returned nil.
+type InspectQueue struct {
+	Name string
+	// Ready is the number of messages that wait for a consumer. It leaves out those that one holds.
+	Ready     int
+	Consumers int
+}
+
 // DeleteQueue deletes a queue, if it exists, with its messages.
 type DeleteQueue struct{ Name string }
 
@@ -56,6 +64,9 @@ func (*DeleteExchange) Op() string { return "delete a RabbitMQ exchange" }
 
 // Op implements [jms.Command].
 func (*DeclareQueue) Op() string { return "declare a RabbitMQ queue" }
+
+// Op implements [jms.Command].
+func (*InspectQueue) Op() string { return "inspect a RabbitMQ queue" }
 
 // Op implements [jms.Command].
 func (*DeleteQueue) Op() string { return "delete a RabbitMQ queue" }

@@ -32,6 +32,13 @@ func (t *topology) exec(cmd jms.Command) error {
 			return err
 		}
 		return t.declareQueue(c.Name, arguments)
+	case *rabbitmq.InspectQueue:
+		if err := required("queue name", c.Name); err != nil {
+			return err
+		}
+		q, err := t.inspect(c.Name)
+		c.Ready, c.Consumers = q.Messages, q.Consumers
+		return err
 	case *rabbitmq.DeleteQueue:
 		if err := required("queue name", c.Name); err != nil {
 			return err
