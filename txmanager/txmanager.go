@@ -1,0 +1,187 @@
+// Package txmanager runs functions in transactions, which travel in their contexts.
+//
+//	m := txmanager.New(conn)
+//	err := m.Do(ctx, func(ctx context.Context) error {
+//		return t.Send(ctx, jms.Queue("orders"), order)
+//	})
+//
+// With [WithDB], a database transaction runs alongside and commits first. The two are not atomic:
+// if the broker then fails, a listener's input comes again, and elsewhere the sends are lost.
+// Package dedupe closes the first gap, and package outbox the second.
+package txmanager
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+
+	"github.com/gojms/gojms/jms"
+	"github.com/gojms/gojms/listener"
+)
+
+// Manager begins and ends transactions on one connection. It is safe for concurrent use.
+type Manager struct {
+	conn     *jms.Connection
+	defaults settings
+}
+
+// New returns a manager. Its options come before those of each call.
+func New(conn *jms.Connection, defaults ...Option) *Manager {
+	return &Manager{conn: conn, defaults: settings{}.with(defaults)}
+}
+
+// Connection returns the connection that m uses.
+func (m *Manager) Connection() *jms.Connection { return m.conn }
+
+// DB returns what [WithDB] gave to [New], or nil.
+func (m *Manager) DB() *sql.DB { return m.defaults.db }
+
+// Do calls fn in a transaction, which the sends and receives made with fn's context join. It commits
+// if fn returns nil. Otherwise it rolls back, and returns fn's error or lets its panic go on.
+//
+// If ctx carries a transaction already, as in a transacted listener, fn joins that one, and its
+// failure leaves it able only to roll back. A database transaction that this call had to begin is
+// still committed by this call, and so before the broker's.
+//
+// A failure to commit matches [jms.ErrRolledBack], [jms.ErrOutcomeUnknown] or [ErrPartialCommit],
+// or else is the database's own.
+func (m *Manager) Do(ctx context.Context, fn func(context.Context) error, opts ...Option) error {
+	s := m.defaults.with(opts)
+	if err := s.validate(); err != nil {
+		return fmt.Errorf("transaction: %w", err)
+	}
+	if s.timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, s.timeout)
+		defer cancel()
+	}
+	if s.propagation != required {
+		ctx = m.conn.WithoutTx(ctx)
+	}
+	if s.propagation == notSupported {
+		return fn(ctx)
+	}
+
+	ctx, sc := m.enter(ctx)
+	err := errPanicked
+	defer func() { sc.abandon(ctx, err) }()
+	if err = sc.begin(ctx, s); err != nil {
+		return err
+	}
+	err = errPanicked
+	if err = fn(ctx); err == nil {
+		err = sc.commit(ctx)
+	}
+	return err
+}
+
+var errPanicked = errors.New("the transaction's function panicked")
+
+// Middleware runs a listener's handler inside [Manager.Do].
+func (m *Manager) Middleware(opts ...Option) listener.Middleware {
+	opts = slices.Clone(opts)
+	return func(next listener.Handler) listener.Handler {
+		return func(ctx context.Context, d listener.Delivery) error {
+			return m.Do(ctx, func(ctx context.Context) error { return next(ctx, d) }, opts...)
+		}
+	}
+}
+
+// Transacted makes a listener transacted, and adds [Manager.Middleware] to it. For each message the
+// database commits first, and then the sends and the acknowledgement together.
+func (m *Manager) Transacted(opts ...Option) listener.Option {
+	return listener.Options(listener.Transacted(), listener.Use(m.Middleware(opts...)))
+}
+
+// SQL returns the transaction that ctx carries on m's database, or nil. It is not for the caller to end.
+func (m *Manager) SQL(ctx context.Context) *sql.Tx { return SQL(ctx, m.defaults.db) }
+
+// SQL returns the transaction that ctx carries on db, whichever manager began it, or nil.
+func SQL(ctx context.Context, db *sql.DB) *sql.Tx {
+	if sc := scopeOn(ctx, db); sc != nil {
+		return sc.sql
+	}
+	return nil
+}
+
+// ErrNoTransaction means that a context carries no transaction of the manager's.
+var ErrNoTransaction = errors.New("the context carries no transaction")
+
+// SetRollbackOnly leaves the transaction in ctx able only to roll back. Do then returns an error
+// that matches [jms.ErrRolledBack], and in a listener the attempt has failed.
+func (m *Manager) SetRollbackOnly(ctx context.Context) error {
+	tx := m.conn.Tx(ctx)
+	if tx == nil {
+		return ErrNoTransaction
+	}
+	tx.SetRollbackOnly(nil)
+	return nil
+}
+
+// AfterCommit has fn called once the broker has committed the transaction in ctx.
+func (m *Manager) AfterCommit(ctx context.Context, fn func(context.Context)) error {
+	return m.AfterCompletion(ctx, func(ctx context.Context, outcome error) {
+		if outcome == nil {
+			fn(ctx)
+		}
+	})
+}
+
+// AfterDBCommit has fn called as soon as the transaction that ctx carries on m's database has
+// committed, which is before the broker's does. fn should be quick.
+func (m *Manager) AfterDBCommit(ctx context.Context, fn func()) error {
+	sc := scopeOn(ctx, m.defaults.db)
+	if sc == nil {
+		return ErrNoTransaction
+	}
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	sc.afterSQL = append(sc.afterSQL, func() {
+		defer m.survive(ctx)
+		fn()
+	})
+	return nil
+}
+
+// AfterRollback has fn called if nothing of the transaction in ctx took effect. So it is not called
+// if the outcome is unknown, or if a database has committed.
+func (m *Manager) AfterRollback(ctx context.Context, fn func(context.Context)) error {
+	return m.AfterCompletion(ctx, func(ctx context.Context, outcome error) {
+		if errors.Is(outcome, jms.ErrRolledBack) {
+			fn(ctx)
+		}
+	})
+}
+
+// AfterCompletion has fn called when the transaction in ctx has ended, with nil or an error that
+// matches [jms.ErrRolledBack], [jms.ErrOutcomeUnknown] or [ErrPartialCommit].
+//
+// Hooks run in the order in which they were added, before Do returns or the listener's worker goes
+// on. Their context has the values of ctx, but neither its deadline nor its transaction. One that
+// panics is logged, and changes no outcome.
+func (m *Manager) AfterCompletion(ctx context.Context, fn func(ctx context.Context, outcome error)) error {
+	tx := m.conn.Tx(ctx)
+	if tx == nil {
+		return ErrNoTransaction
+	}
+	if err := tx.Err(); errors.Is(err, jms.ErrClosed) && !errors.Is(err, jms.ErrRolledBack) {
+		return err
+	}
+	sc := cmp.Or(scopeOf(ctx, tx), &scope{})
+	tx.OnEnd(func(outcome error) {
+		defer m.survive(ctx)
+		fn(context.WithoutCancel(m.conn.WithoutTx(ctx)), sc.explain(outcome))
+	})
+	return nil
+}
+
+// survive, when deferred, logs a hook's panic and ends it.
+func (m *Manager) survive(ctx context.Context) {
+	if v := recover(); v != nil {
+		m.conn.Logger().ErrorContext(ctx, "gojms: a transaction hook panicked", "panic", v, "stack", string(debug.Stack()))
+	}
+}
