@@ -1,0 +1,82 @@
+package stomp
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// The headers that Classic's scheduler reads.
+const (
+	HeaderDelay  = "AMQ_SCHEDULED_DELAY"
+	HeaderPeriod = "AMQ_SCHEDULED_PERIOD"
+	HeaderRepeat = "AMQ_SCHEDULED_REPEAT"
+	HeaderCron   = "AMQ_SCHEDULED_CRON"
+	// HeaderJob marks a message that has been through the scheduler, and makes it skip it.
+	HeaderJob = "scheduledJobId"
+)
+
+// PropertyValue returns the property that Classic makes of a header: its text, or a number for the
+// scheduler. Where there is an error, Classic closes the socket without a word.
+func PropertyValue(name, text string) (any, error) {
+	switch name {
+	case HeaderDelay, HeaderPeriod:
+		if n, err := strconv.ParseInt(text, 10, 64); err == nil && n >= 0 {
+			return n, nil
+		}
+	case HeaderRepeat:
+		if n, err := strconv.ParseInt(text, 10, 32); err == nil && n >= 0 {
+			return int32(n), nil
+		}
+	case HeaderCron:
+		return text, checkCron(text)
+	default:
+		return text, nil
+	}
+	return nil, fmt.Errorf("%s must be a whole number, not negative and not too large: %.40q", name, text)
+}
+
+// cronRanges are what Classic allows in each field, which for some is one more than makes sense.
+var cronRanges = [...][2]int{{0, 60}, {0, 24}, {1, 32}, {1, 12}, {0, 6}}
+
+func checkCron(expression string) error {
+	fields := strings.Fields(expression)
+	if len(fields) != len(cronRanges) {
+		return fmt.Errorf("cron expression %.80q does not have five fields", expression)
+	}
+	for i, field := range fields {
+		if low, high := cronRanges[i][0], cronRanges[i][1]; !validCronField(field, low, high) {
+			return fmt.Errorf("cron expression %.80q: ActiveMQ needs numbers from %d to %d in place of %.20q", expression, low, high, field)
+		}
+	}
+	return nil
+}
+
+// validCronField reports whether a field picks at least one number, and none out of range.
+// A step keeps the numbers that it divides.
+func validCronField(field string, low, high int) (picks bool) {
+	list, divisor, stepped := strings.Cut(field, "/")
+	step, err := strconv.Atoi(divisor)
+	if !stepped {
+		step = 1
+	} else if err != nil || step <= 0 {
+		return false
+	}
+	for item := range strings.SplitSeq(list, ",") {
+		first, last := low, high
+		if item != "*" && item != "?" {
+			from, to, isRange := strings.Cut(item, "-")
+			if !isRange {
+				to = from
+			}
+			var firstErr, lastErr error
+			first, firstErr = strconv.Atoi(from)
+			last, lastErr = strconv.Atoi(to)
+			if firstErr != nil || lastErr != nil || first < low || last > high {
+				return false
+			}
+		}
+		picks = picks || last >= 0 && last-last%step >= first
+	}
+	return picks
+}

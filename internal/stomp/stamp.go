@@ -1,0 +1,163 @@
+package stomp
+
+import (
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/gojms/gojms/jms"
+)
+
+// This client's own headers carry what Classic would drop or spoil. To the broker they are properties.
+const (
+	// HeaderID holds the count of SEND frames on the connection, a comma, and the message's id.
+	HeaderID = "gojmsId"
+	// HeaderExtra is followed by a number from 0. These headers together hold an [Extra].
+	HeaderExtra = "gojmsExtra"
+	// HeaderOriginal names a dead letter's source. A sender's passes for the broker's.
+	HeaderOriginal = "original-destination"
+)
+
+// Reserved reports whether a property must not travel as a header of its own name: Classic would act
+// on it, drop it or hide it, or the name would break the frame.
+func Reserved(name string) bool {
+	switch name {
+	case "destination", "receipt", "transaction", "content-length", "amq-msg-type", "transformation",
+		"correlation-id", "expires", "timestamp", "priority", "type", "reply-to", "persistent",
+		"message-id", "redelivered", "subscription", "ack", HeaderOriginal, HeaderID, "",
+		"JMSCorrelationID", "JMSDeliveryMode", "JMSExpiration", "JMSPriority", "JMSRedelivered", "JMSReplyTo",
+		"JMSTimestamp", "JMSType", "JMSXDeliveryCount", "JMSXGroupID", "JMSXGroupSeq", "JMSXUserID":
+		return true
+	}
+	return strings.HasPrefix(name, HeaderExtra) || strings.ContainsAny(name, ":\n\r\x00")
+}
+
+// ProducerPart lies between the connection's id and the count of its SEND frames in the id that
+// Classic gives to a message that came over STOMP.
+const ProducerPart = ":-1:1:"
+
+// Extra is the part of a message that its ordinary headers cannot carry. Zero fields are absent.
+type Extra struct {
+	// Classic acts on the group, but does not show it to a STOMP consumer.
+	GroupID       string
+	GroupSequence int32
+	// NoBody tells a message without a body from an empty text.
+	NoBody bool
+	// These replace what the headers say.
+	CorrelationID, Type string
+	Properties          map[string]string
+}
+
+// Encode returns the extra as text that needs no escapes. It is empty if the extra is.
+func (x *Extra) Encode() string {
+	if x.GroupID == "" && x.GroupSequence == 0 && !x.NoBody && x.CorrelationID == "" && x.Type == "" && x.Properties == nil {
+		return ""
+	}
+	values := url.Values{}
+	put := func(name, value, zero string) {
+		if value != zero {
+			values.Set(name, value)
+		}
+	}
+	put("group", x.GroupID, "")
+	put("sequence", strconv.Itoa(int(x.GroupSequence)), "0")
+	put("nobody", strconv.FormatBool(x.NoBody), "false")
+	put("correlation", x.CorrelationID, "")
+	put("type", x.Type, "")
+	for name, value := range x.Properties {
+		values.Set("."+name, value)
+	}
+	return values.Encode()
+}
+
+// Stamps gathers this client's headers from a message that has arrived.
+type Stamps struct {
+	id     string
+	extras map[string]string
+}
+
+// Take reports whether a header or property is this client's own, and keeps it if so.
+func (s *Stamps) Take(name, value string) bool {
+	if name == HeaderID {
+		s.id = value
+		return true
+	}
+	number, ok := strings.CutPrefix(name, HeaderExtra)
+	if ok {
+		if s.extras == nil {
+			s.extras = map[string]string{}
+		}
+		s.extras[number] = value
+	}
+	return ok
+}
+
+// Apply puts what the stamps say into e, which has the broker's id and the other properties.
+//
+// A program that copies every property to a new message copies the stamps too, and that message must
+// not pass for a repeat of the first. So they count only if they fit the broker's id. The scheduler
+// gives its repeats new ids: these keep them, and get the rest.
+func (s *Stamps) Apply(e *jms.Envelope) {
+	count, id, _ := strings.Cut(s.id, ",")
+	sender, fits := strings.CutSuffix(e.ID, count)
+	if fits && id != "" && strings.HasSuffix(sender, ProducerPart) {
+		e.ID = id
+	} else if e.Properties[HeaderJob] == nil {
+		return
+	}
+	if s.extras == nil {
+		return
+	}
+	var text strings.Builder
+	for i := range len(s.extras) {
+		text.WriteString(s.extras[strconv.Itoa(i)])
+	}
+	values, _ := url.ParseQuery(text.String()) // keeps the parts that are sound
+	for name := range values {
+		applyExtra(e, name, values.Get(name))
+	}
+}
+
+func applyExtra(e *jms.Envelope, name, value string) {
+	switch name {
+	case "group":
+		e.GroupID = value
+	case "sequence":
+		n, _ := strconv.ParseInt(value, 10, 32)
+		e.GroupSequence = int32(n)
+	case "nobody":
+		if e.Body.Kind == jms.TextBody && e.Body.Text == "" {
+			e.Body.Kind = jms.NoBody
+		}
+	case "correlation":
+		e.CorrelationID = value
+	case "type":
+		e.Type = value
+	}
+	if name, ok := strings.CutPrefix(name, "."); ok {
+		if e.Properties == nil {
+			e.Properties = map[string]any{}
+		}
+		e.Properties[name] = value
+	}
+}
+
+// Restore is for readers over OpenWire. Given a message that came to the broker over STOMP, with its
+// properties decoded, it moves those that stand for something else to where they belong.
+func Restore(e *jms.Envelope) {
+	var stamps Stamps
+	for name, value := range e.Properties {
+		text, _ := value.(string)
+		switch {
+		case name == HeaderOriginal:
+			if e.OriginalDestination.IsZero() {
+				e.OriginalDestination = ParseDestination(text)
+			}
+		case name == "transformation", name == "amq-msg-type", name == "content-length":
+		case !stamps.Take(name, text):
+			continue
+		}
+		delete(e.Properties, name)
+	}
+	stamps.Apply(e)
+}

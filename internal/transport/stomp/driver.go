@@ -1,0 +1,252 @@
+package stomp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+
+	wire "github.com/gojms/gojms/internal/stomp"
+	"github.com/gojms/gojms/internal/transport/socket"
+	"github.com/gojms/gojms/jms"
+)
+
+// driver translates between the seam and STOMP for one link. It implements [socket.Driver].
+type driver struct {
+	*broker
+	session
+	name   string
+	events jms.Events
+	link   *socket.Link
+	life   context.Context // ends with the link
+	end    context.CancelFunc
+
+	// These belong to the writer.
+	out      wire.Builder
+	outErr   error // why the command in hand cannot be written
+	receipts int64
+	sends    int64 // SEND frames so far, by which the broker numbers its message ids
+	txCount  int64
+	tx       *transaction // staged, and not yet committed or rolled back
+	credit   credit
+	temps    []jms.Destination
+	tempErr  error // why connectionID is not known
+	paused   bool
+	held     []submission // what came while paused
+
+	// This belongs to the reader.
+	delivery jms.Delivery
+
+	mu            sync.Mutex // never held across a call out
+	pending       map[int64]func(error)
+	subscriptions map[uint64]*subscription
+	open          *transaction           // takes the blame for errors that name no frame
+	checks        map[*ackCheck]struct{} // of the acknowledgements whose outcome is awaited
+	markers       []func()               // see driver.afterErrors
+	largest       largestSend
+}
+
+func newDriver(b *broker, hello jms.Hello) *driver {
+	return &driver{
+		broker: b, name: hello.Name, events: hello.Events,
+		pending:       map[int64]func(error){},
+		subscriptions: map[uint64]*subscription{},
+		checks:        map[*ackCheck]struct{}{},
+	}
+}
+
+type submission struct {
+	cmd  jms.Command
+	done func(error)
+}
+
+// step is work for the writer, in its turn among the commands.
+type step func()
+
+func (step) Op() string { return "continue" }
+
+// resumption is the step that ends a pause.
+type resumption func()
+
+func (resumption) Op() string { return "resume" }
+
+// goodbye ends the connection.
+type goodbye struct{}
+
+func (goodbye) Op() string { return "close" }
+
+// Goodbye implements [socket.Driver].
+func (d *driver) Goodbye() jms.Command { return goodbye{} }
+
+// KeepAlive implements [socket.Driver].
+func (d *driver) KeepAlive(buf []byte) []byte { return append(buf, wire.Beat...) }
+
+// pause holds later commands back, for one whose next frames depend on an answer. The result takes
+// that answer, and has the writer run next before it goes on.
+func (d *driver) pause(next func(answer error)) func(error) {
+	d.paused = true
+	return func(answer error) { d.link.Submit(resumption(func() { next(answer) }), nil) }
+}
+
+// Encode implements [socket.Driver]. It reports failures itself, since one call can write the
+// commands of a whole pause.
+func (d *driver) Encode(buf []byte, cmd jms.Command, done func(error)) ([]byte, error) {
+	d.out = wire.Builder{Buf: buf, Version: d.version}
+	switch next, resumes := cmd.(resumption); {
+	case resumes:
+		d.paused = false
+		for next(); len(d.held) > 0 && !d.paused; d.held = d.held[1:] {
+			d.run(d.held[0].cmd, d.held[0].done)
+			d.held[0] = submission{}
+		}
+	case d.paused:
+		d.held = append(d.held, submission{cmd, done})
+	default:
+		d.run(cmd, done)
+	}
+	buf, d.out.Buf = d.out.Buf, nil
+	return buf, nil
+}
+
+// run writes all the frames of a command, or none.
+func (d *driver) run(cmd jms.Command, done func(error)) {
+	start, sends, receipts := len(d.out.Buf), d.sends, d.receipts
+	d.translate(cmd, done)
+	err := d.outErr
+	if err == nil {
+		return
+	}
+	d.out.Buf, d.outErr, d.sends, d.paused = d.out.Buf[:start], nil, sends, false
+	for id := receipts + 1; id <= d.receipts; id++ {
+		d.claim(id)
+	}
+	if !errors.Is(err, jms.ErrRefused) {
+		err = notSent(err)
+	}
+	d.complete(done, err)
+}
+
+func notSent(err error) error { return fmt.Errorf("%w: %w", jms.ErrNotSent, err) }
+
+func (d *driver) complete(done func(error), err error) { socket.Complete(d.events, done, err) }
+
+func (d *driver) translate(cmd jms.Command, done func(error)) {
+	switch cmd := cmd.(type) {
+	case *jms.Send:
+		d.send(&cmd.Envelope, "", done)
+	case *jms.Stage:
+		d.stage(cmd, done)
+	case *jms.Commit:
+		d.commit(cmd, done)
+	case *jms.Rollback:
+		d.rollback(done)
+	case *jms.Ack:
+		d.acknowledge(cmd, done)
+	case *jms.Subscribe:
+		d.subscribe(cmd, done)
+	case *jms.Unsubscribe:
+		d.unsubscribe(cmd.ID, done)
+	case *jms.SetWindow:
+		d.setWindow(cmd, done)
+	case *jms.Ping:
+		d.barrier(done)
+	case *jms.CreateTemp:
+		d.createTemp(cmd.Destination, done)
+	case *jms.DeleteTemp:
+		temps.remove(cmd.Destination, d) // STOMP has no frame for it: the broker deletes it with the socket
+		d.barrier(done)
+	case *jms.DeleteDurable:
+		d.deleteDurable(cmd.Name, done)
+	case *jms.CheckScheduler:
+		d.checkScheduler(done)
+	case step:
+		cmd()
+	case goodbye:
+		d.out.Command("DISCONNECT")
+		d.finish(done)
+	default:
+		d.refuse(unsupported(cmd.Op()))
+	}
+}
+
+func unsupported(what string) error {
+	return fmt.Errorf("%w: STOMP cannot carry %s", jms.ErrUnsupported, what)
+}
+
+// refuse fails the command in hand, unless err is nil. None of its frames is then written.
+func (d *driver) refuse(err error) {
+	if d.outErr == nil {
+		d.outErr = err
+	}
+}
+
+// fits reports whether Classic can read a header. Over one that it cannot, it closes the socket.
+func fits(name, value string) bool {
+	return !strings.Contains(value, "\x00") && len(name)+1+wire.EscapedLen(value) <= wire.MaxHeaderLine
+}
+
+// header adds a header that holds a user's text, unless that is empty.
+func (d *driver) header(name, value string) {
+	if !fits(name, value) {
+		d.refuse(unsupported(fmt.Sprintf("a %s of more than %d bytes, or with a zero byte", name, wire.MaxHeaderLine)))
+	}
+	d.out.Optional(name, value)
+}
+
+// ask makes the frame in hand ask for an answer, if done wants one.
+func (d *driver) ask(done func(error)) {
+	if done == nil {
+		return
+	}
+	d.receipts++
+	d.out.Int("receipt", d.receipts)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.pending[d.receipts] = done
+}
+
+// finish ends a frame that has no body.
+func (d *driver) finish(done func(error)) {
+	d.ask(done)
+	d.out.End(nil)
+}
+
+// claim returns the completion that waits for a receipt, once.
+func (d *driver) claim(receipt int64) func(error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	done := d.pending[receipt]
+	delete(d.pending, receipt)
+	return done
+}
+
+// Read implements [socket.Driver].
+func (d *driver) Read() error {
+	f, err := d.reader.Read()
+	if err != nil {
+		return err
+	}
+	switch f.Command {
+	case "MESSAGE":
+		d.dispatch(f)
+	case "RECEIPT":
+		d.answer(f, nil)
+	case "ERROR":
+		return d.handleError(f)
+	default:
+		return fmt.Errorf("%w: %.40q", errUnexpectedFrame, f.Command)
+	}
+	return nil
+}
+
+// answer completes the command that a frame answers, and reports whether there was one.
+func (d *driver) answer(f *wire.Frame, err error) bool {
+	receipt, _ := strconv.ParseInt(f.Get("receipt-id"), 10, 64)
+	done := d.claim(receipt)
+	if done != nil {
+		done(err)
+	}
+	return done != nil
+}

@@ -1,0 +1,211 @@
+package stomp
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+
+	wire "github.com/gojms/gojms/internal/stomp"
+	"github.com/gojms/gojms/jms"
+)
+
+// Classic's converter keeps one list of what has been acknowledged in transactions, whichever they
+// were. Any COMMIT makes the messages on it unknown to later frames, and only an ABORT empties it.
+// So no ABORT comes between a transaction's ACKs and its COMMIT, and one always follows.
+
+type transaction struct {
+	name string
+	// unsent is why its Stage was not written, in which case the broker has not heard of it.
+	unsent error
+	// reason is the first error that the broker sent for one of its messages. driver.mu guards it.
+	reason error
+}
+
+func (d *driver) txFrame(command, tx string, done func(error)) {
+	d.out.Command(command).Header("transaction", tx)
+	d.finish(done)
+}
+
+func (d *driver) begin(done func(error)) (tx string) {
+	d.txCount++
+	tx = strconv.FormatInt(d.txCount, 10)
+	d.txFrame("BEGIN", tx, done)
+	return tx
+}
+
+// emptyTransaction stands in for the frame without effect that STOMP lacks.
+func (d *driver) emptyTransaction(done func(error)) { d.txFrame("ABORT", d.begin(done), nil) }
+
+// barrier completes done once the broker has handled every earlier frame.
+func (d *driver) barrier(done func(error)) {
+	if done != nil {
+		d.emptyTransaction(done)
+	}
+}
+
+func (d *driver) setOpen(tx *transaction) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.open = tx
+}
+
+func (d *driver) reason(tx *transaction) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return tx.reason
+}
+
+func (d *driver) blameTransaction(err error) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.open != nil && d.open.reason == nil {
+		d.open.reason = err
+	}
+	return d.open != nil
+}
+
+// fail reports a failed transaction once all its errors are in, so that it has the true reason and
+// the next one gets no blame.
+func (d *driver) fail(tx *transaction, otherwise error, done func(error)) {
+	d.afterErrors(func() {
+		d.mu.Lock()
+		if d.open == tx {
+			d.open = nil
+		}
+		d.mu.Unlock()
+		d.complete(done, cmp.Or(d.reason(tx), otherwise))
+	})
+}
+
+func (d *driver) stage(cmd *jms.Stage, done func(error)) {
+	if d.tx != nil && d.tx.unsent == nil {
+		d.refuse(errors.New("the link has a transaction already"))
+		return
+	}
+	tx := &transaction{name: d.begin(nil)}
+	for i := 0; i < len(cmd.Messages) && d.outErr == nil; i++ {
+		d.send(cmd.Messages[i], tx.name, nil)
+	}
+	if d.tx, tx.unsent = tx, d.outErr; tx.unsent != nil {
+		return
+	}
+	d.setOpen(tx)
+	d.barrier(func(err error) {
+		if err != nil || d.reason(tx) != nil {
+			d.fail(tx, err, done)
+			return
+		}
+		d.complete(done, nil)
+	})
+}
+
+func (d *driver) rollback(done func(error)) {
+	tx := d.tx
+	d.tx = nil
+	if tx == nil || tx.unsent != nil {
+		d.barrier(done)
+		return
+	}
+	d.setOpen(nil)
+	d.txFrame("ABORT", tx.name, done)
+}
+
+// commit waits for the broker to take the ACKs before it writes COMMIT. An ACK that the converter
+// turns down never reaches the transaction, which would commit without it.
+func (d *driver) commit(cmd *jms.Commit, done func(error)) {
+	tx := d.tx
+	d.tx = nil
+	switch {
+	case tx == nil:
+		tx = &transaction{name: d.begin(nil)}
+	case tx.unsent != nil:
+		d.refuse(tx.unsent)
+		return
+	}
+	d.setOpen(tx)
+	if err := d.checkAcks(cmd.Acks); err != nil || len(cmd.Acks) == 0 {
+		d.conclude(tx, nil, err, done)
+		return
+	}
+	check := d.watch(cmd.Acks)
+	for _, ack := range cmd.Acks {
+		for _, t := range ack.Tags {
+			d.ackFrame("ACK", t.(*tag), tx.name, nil)
+		}
+	}
+	var fence string
+	fence = d.begin(d.pause(func(err error) {
+		d.conclude(tx, cmd.Acks, cmp.Or(d.unwatch(check), err), done)
+		d.txFrame("ABORT", fence, nil)
+		d.settled(cmd.Acks)
+	}))
+}
+
+// checkAcks says why some acknowledgements cannot all be written.
+func (d *driver) checkAcks(acks []jms.Ack) error {
+	for _, ack := range acks {
+		if d.subscription(ack.Subscription) == nil {
+			return notSent(errConsumerClosed)
+		}
+		for _, t := range ack.Tags {
+			if err := checkTag(t); err != nil {
+				return notSent(err)
+			}
+		}
+	}
+	return nil
+}
+
+// conclude commits, or aborts if something has gone wrong.
+func (d *driver) conclude(tx *transaction, acks []jms.Ack, obstacle error, done func(error)) {
+	if err := cmp.Or(obstacle, d.reason(tx)); err != nil {
+		d.txFrame("ABORT", tx.name, nil)
+		d.fail(tx, err, done)
+		return
+	}
+	for i := range acks {
+		d.retire(&acks[i], true)
+	}
+	d.txFrame("COMMIT", tx.name, func(err error) {
+		if err == nil {
+			d.setOpen(nil)
+			if stray := d.reason(tx); stray != nil { // it was another command's
+				d.events.Fault(stray)
+			}
+			d.complete(done, nil)
+			return
+		}
+		// The converter has forgotten the messages, so they can only go back to the broker.
+		var spoilt []uint64
+		for _, ack := range acks {
+			if d.forget(ack.Subscription) {
+				spoilt = append(spoilt, ack.Subscription)
+			}
+		}
+		d.fail(tx, err, func(err error) {
+			d.complete(done, err)
+			for _, id := range spoilt {
+				d.cancel(id, fmt.Errorf("a commit failed: %w", err))
+			}
+		})
+	})
+}
+
+// checkScheduler sends a delayed message to a destination that does not exist, in a transaction that
+// it aborts. A scheduler takes the message in; without one, the broker complains of the destination.
+func (d *driver) checkScheduler(done func(error)) {
+	probe := jms.Envelope{
+		Destination: jms.NewDestination(jms.KindTempQueue, d.name+":0"),
+		Properties:  map[string]any{wire.HeaderDelay: int64(1)},
+	}
+	tx := d.begin(nil)
+	d.send(&probe, tx, func(answer error) {
+		var err error
+		if hasClass(answer, "DestinationDoesNotExistException") {
+			err = fmt.Errorf(`%w: the broker's scheduler is off (set schedulerSupport="true" on it)`, jms.ErrUnsupported)
+		}
+		d.complete(done, err)
+	})
+	d.txFrame("ABORT", tx, nil)
+}

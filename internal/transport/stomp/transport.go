@@ -1,0 +1,117 @@
+// Package stomp is the transport for ActiveMQ Classic's STOMP connector.
+//
+// Classic turns each frame into an OpenWire command, and much of this package works around what
+// that converter drops, mixes up or dies of.
+package stomp
+
+import (
+	"context"
+	"sync/atomic"
+
+	wire "github.com/gojms/gojms/internal/stomp"
+	"github.com/gojms/gojms/internal/transport/socket"
+	"github.com/gojms/gojms/jms"
+)
+
+// Options say how to reach one broker over STOMP.
+type Options struct {
+	socket.Options
+
+	// Host is the host name given in the greeting. The default is that of HostPort.
+	Host string
+}
+
+// New returns a transport to the broker that o describes.
+func New(o Options) jms.Transport {
+	o.Options = o.WithDefaults()
+	return transport{broker: &broker{options: o}}
+}
+
+// Capabilities says what ActiveMQ Classic can do over STOMP.
+func Capabilities() jms.Capabilities {
+	return jms.Capabilities{
+		System: "activemq", Protocol: "stomp",
+		AtomicTransactions: true, GroupCommit: true, FixedWindow: true,
+		Selectors: true, Browse: true, Exclusive: true, Retroactive: true, ConsumerPriority: true,
+		Groups: true, QueueWildcards: true, Composites: true, MapBodies: true,
+		Delay: true, Recurring: true, Advisories: true,
+	}
+}
+
+// broker is what the links to one address share.
+type broker struct {
+	options Options
+	// vetted is the size of the largest frame that the broker is known to read.
+	vetted atomic.Int64
+	// strict is set once it has closed a socket over a frame that had passed for small enough.
+	strict atomic.Bool
+}
+
+type transport struct {
+	*broker
+	sibling bool
+}
+
+// String returns the broker's address.
+func (t transport) String() string { return t.options.Address }
+
+// version picks 1.2, unless the link may carry a transacted session: a sibling can, and so can the
+// link that has the client id. Under 1.2, Classic keeps each message that a transaction has consumed
+// in memory until the socket closes, in one list or another. Under 1.1 it can be made to let go.
+func (t transport) version(hello jms.Hello) wire.Version {
+	if t.sibling || hello.ClientID != "" {
+		return wire.V11
+	}
+	return wire.V12
+}
+
+// Dial implements [jms.Transport].
+func (t transport) Dial(ctx context.Context, hello jms.Hello) (jms.Link, error) {
+	d := newDriver(t.broker, hello)
+	conn, err := socket.Dial(ctx, t.options.Options, socket.STOMP, func(c *socket.Conn) error {
+		if err := d.login(c, &t.options, t.version(hello), hello.ClientID); err != nil {
+			return err
+		}
+		if hello.ClientID == "" {
+			return nil
+		}
+		return d.learnConnectionID(c)
+	})
+	if err != nil {
+		return nil, err
+	}
+	info := jms.LinkInfo{Address: t.options.Address, Capabilities: Capabilities(), Sibling: transport{t.broker, true}}
+	info.Capabilities.MaxMessageSize = t.options.MaxFrameSize
+
+	d.life, d.end = context.WithCancel(context.WithoutCancel(ctx))
+	events := hello.Events
+	events.Lost = func(cause error) {
+		d.end()
+		d.dropTemps()
+		hello.Events.Lost(cause)
+	}
+	d.link = socket.NewLink(conn, info, events)
+	d.link.Start(d, d.pulse)
+	return link{d.link, d}, nil
+}
+
+type link struct {
+	*socket.Link
+	driver *driver
+}
+
+// Close implements [jms.Link]. The engine takes no command after the goodbye, so the commands that
+// come in two steps must be through by then.
+func (l link) Close(ctx context.Context) error {
+	d := l.driver
+	defer context.AfterFunc(ctx, d.end)()
+	if ctx.Err() == nil {
+		through := make(chan struct{})
+		l.Submit(step(func() { close(through) }), nil)
+		select {
+		case <-through:
+		case <-d.life.Done():
+		}
+	}
+	return l.Link.Close(ctx)
+}
