@@ -1,0 +1,172 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gojms/gojms/jms"
+)
+
+func newDLQCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "dlq",
+		Short: "List dead letters, or send them back",
+		Example: `  gojms dlq list
+  gojms dlq retry --source orders`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return usageError("dlq needs list or retry") },
+	}
+	cmd.AddCommand(newDLQListCommand(), newDLQRetryCommand())
+	return cmd
+}
+
+func deadLetterQueue(args []string) (jms.Destination, error) {
+	if len(args) == 0 {
+		return jms.DefaultDeadLetterQueue(), nil
+	}
+	return parseQueue(args[0])
+}
+
+func newDLQListCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "list [QUEUE]",
+		Short: "Show where each dead letter came from, and why",
+		Long:  "Show the id, source, attempts and cause of each message on a dead-letter queue, by default ActiveMQ.DLQ.",
+		Example: `  gojms dlq list
+  gojms dlq list DLQ.orders --json`,
+		Args:              arguments(0, 1),
+		ValidArgsFunction: completeDestination,
+	}
+	broker, b := newEndpoint(cmd), newBrowser(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if b.dest, err = deadLetterQueue(args); err != nil {
+			return err
+		}
+		return broker.use(cmd, func(ctx context.Context, conn *jms.Connection) error {
+			if b.json {
+				return b.print(ctx, cmd, conn)
+			}
+			table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+			heading := "ID\tSOURCE\tATTEMPTS\tCAUSE\n"
+			err := b.each(ctx, conn, func(m *jms.Message) error {
+				letter, _ := m.DeadLetter()
+				attempts := "-"
+				if letter.Attempts > 0 {
+					attempts = strconv.Itoa(letter.Attempts)
+				}
+				_, err := fmt.Fprintf(table, "%s%s\t%s\t%s\t%s\n", heading, orDash(m.ID()), orDash(m.OriginalDestination().String()), attempts, orDash(causeOf(m)))
+				heading = ""
+				return err
+			})
+			return cmp.Or(table.Flush(), err)
+		})
+	}
+	return cmd
+}
+
+func orDash(text string) string { return cmp.Or(cell(text), "-") }
+
+// causeOf also knows the record that RabbitMQ adds when a queue's own dead-letter exchange takes a message.
+func causeOf(m *jms.Message) string {
+	letter, _ := m.DeadLetter()
+	value, _ := m.Property("x-first-death-reason")
+	reason, _ := value.(string)
+	return cmp.Or(letter.Cause, reason)
+}
+
+// deathMarks are the properties that ActiveMQ, RabbitMQ and this library give a dead letter.
+var deathMarks = []string{
+	"dlqDeliveryFailureCause", "originalExpiration", "originalDeliveryMode", "x-death",
+	"x-first-death-queue", "x-first-death-reason", "x-first-death-exchange",
+	"x-last-death-queue", "x-last-death-reason", "x-last-death-exchange",
+}
+
+// retrier decides which dead letters go back.
+type retrier struct {
+	sources []jms.Destination
+	ids     []string
+	// The dead letters that were chosen and had to stay.
+	homeless, ofTopics int64
+}
+
+func newDLQRetryCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "retry [QUEUE]",
+		Short: "Send dead letters back to where they came from",
+		Long: `Send the messages that are now on a dead-letter queue, by default ActiveMQ.DLQ, back to their
+sources. They keep their ids, and no longer expire. One that fails again stays for the next retry.
+
+A topic's dead letter would reach every subscriber again, so it goes back only if --source or --id
+names it. The exit code is 4 if such a message, or one whose source is unknown, has stayed.`,
+		Example: `  gojms dlq retry
+  gojms dlq retry --source orders --count 10 --yes
+  gojms dlq retry DLQ.orders --id ID:host-1:1:1:1:7`,
+		Args: arguments(0, 1),
+	}
+	var r retrier
+	o := newOperation(cmd)
+	sources := cmd.Flags().StringArray("source", nil, "only the dead letters of `DEST` (repeatable)")
+	cmd.Flags().StringArrayVar(&r.ids, "id", nil, "only the dead letter with this `ID` (repeatable)")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if o.dest, err = deadLetterQueue(args); err != nil {
+			return err
+		}
+		for _, arg := range *sources {
+			d, err := parseDestination(arg)
+			if err != nil {
+				return err
+			}
+			r.sources = append(r.sources, d.Members()...)
+		}
+		question := func(which string) string {
+			if len(r.sources)+len(r.ids) > 0 {
+				return fmt.Sprintf("Retry %s, if of %v?", which, slices.Concat(*sources, r.ids))
+			}
+			return "Retry " + which + "?"
+		}
+		return cmp.Or(o.run(cmd, question, "retried", r.route), r.leftovers())
+	}
+	return cmd
+}
+
+func (r *retrier) route(m *jms.Message) (fate, error) {
+	home := m.OriginalDestination()
+	switch {
+	case len(r.sources) > 0 && !slices.Contains(r.sources, home), len(r.ids) > 0 && !slices.Contains(r.ids, m.ID()):
+	case home.IsZero() || home.IsTemporary() || home == m.Destination():
+		r.homeless++
+	case (!home.IsQueue() || home.IsComposite()) && len(r.sources)+len(r.ids) == 0:
+		r.ofTopics++
+	default:
+		e, err := m.Envelope()
+		e.OriginalDestination, e.Expiration = jms.Destination{}, time.Time{}
+		revived := jms.NewMessage(e)
+		for _, name := range deathMarks {
+			revived.DeleteProperty(name)
+		}
+		return fate{copy: revived, to: home}, err
+	}
+	return fate{skip: true}, nil
+}
+
+func (r *retrier) leftovers() (err error) {
+	if r.homeless > 0 {
+		err = fmt.Errorf("left %s whose source is unknown or temporary: use move", messages(r.homeless))
+	}
+	if r.ofTopics > 0 {
+		err = errors.Join(err, fmt.Errorf("left %s that would reach several receivers again: name the topic with --source", messages(r.ofTopics)))
+	}
+	if err == nil {
+		return nil
+	}
+	return codedError{exitIncomplete, err}
+}

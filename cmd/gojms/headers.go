@@ -1,0 +1,98 @@
+package main
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/gojms/gojms/internal/msgjson"
+	"github.com/gojms/gojms/jms"
+)
+
+// headerFlags are the flags of send that set headers and properties. Only those that are given
+// apply, so that a message from --json keeps the rest of its own.
+type headerFlags struct {
+	flags *pflag.FlagSet
+
+	priority                               int
+	ttl                                    time.Duration
+	schedule                               jms.Schedule
+	nonPersistent                          bool
+	correlationID, replyTo, jmsType, group string
+	properties                             []string
+
+	// setters holds a function for each flag that was given.
+	setters []func(*jms.Message) error
+}
+
+func (h *headerFlags) define(flags *pflag.FlagSet) {
+	h.flags = flags
+	flags.StringArrayVarP(&h.properties, "property", "p", nil, "set a string property `NAME=VALUE`, or NAME:TYPE=VALUE with "+msgjson.Types)
+	flags.IntVar(&h.priority, "priority", jms.DefaultPriority, "the priority, from 0 to 9")
+	flags.DurationVar(&h.ttl, "ttl", 0, "expire after this long; 0 is never")
+	flags.DurationVar(&h.schedule.Delay, "delay", 0, "deliver after this long")
+	flags.BoolVar(&h.nonPersistent, "non-persistent", false, "let a restart of the broker lose the messages")
+	flags.StringVar(&h.correlationID, "correlation-id", "", "the JMSCorrelationID")
+	flags.StringVar(&h.replyTo, "reply-to", "", "the `DEST` for replies")
+	flags.StringVar(&h.jmsType, "type", "", "the JMSType")
+	flags.StringVar(&h.group, "group", "", "the JMSXGroupID")
+}
+
+// check reads the flags, and tries them on a message so that a bad one is found before any input.
+func (h *headerFlags) check() (err error) {
+	var replyTo jms.Destination
+	if h.replyTo != "" {
+		if replyTo, err = parseDestination(h.replyTo); err != nil {
+			return err
+		}
+	}
+	for name, set := range map[string]func(*jms.Message) error{
+		"priority":       func(m *jms.Message) error { return m.SetPriority(h.priority) },
+		"ttl":            func(m *jms.Message) error { return m.SetTTL(h.ttl) },
+		"delay":          func(m *jms.Message) error { return m.SetSchedule(h.schedule) },
+		"non-persistent": func(m *jms.Message) error { m.SetPersistent(!h.nonPersistent); return nil },
+		"correlation-id": func(m *jms.Message) error { m.SetCorrelationID(h.correlationID); return nil },
+		"reply-to":       func(m *jms.Message) error { m.SetReplyTo(replyTo); return nil },
+		"type":           func(m *jms.Message) error { m.SetType(h.jmsType); return nil },
+		"group":          func(m *jms.Message) error { m.SetGroupID(h.group); return nil },
+	} {
+		if h.flags.Changed(name) {
+			h.setters = append(h.setters, set)
+		}
+	}
+	for _, arg := range h.properties {
+		name, value, err := parseProperty(arg)
+		if err != nil {
+			return usageError("--property %.80s: %w", arg, err)
+		}
+		h.setters = append(h.setters, func(m *jms.Message) error { return m.SetProperty(name, value) })
+	}
+	if err := h.apply(jms.NewEmptyMessage()); err != nil {
+		return codedError{exitUsage, err}
+	}
+	return nil
+}
+
+func parseProperty(arg string) (name string, value any, err error) {
+	name, text, ok := strings.Cut(arg, "=")
+	if !ok {
+		return "", nil, errors.New("write NAME=VALUE or NAME:TYPE=VALUE")
+	}
+	colon := strings.LastIndexByte(name, ':')
+	if colon < 0 {
+		return name, text, nil
+	}
+	value, err = msgjson.ParseValue(name[colon+1:], text)
+	return name[:colon], value, err
+}
+
+func (h *headerFlags) apply(m *jms.Message) error {
+	for _, set := range h.setters {
+		if err := set(m); err != nil {
+			return err
+		}
+	}
+	return nil
+}

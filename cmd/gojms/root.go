@@ -1,0 +1,131 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gojms/gojms/jms"
+)
+
+// The exit codes. Scripts depend on them.
+const (
+	exitFailed      = 1
+	exitUsage       = 2
+	exitUnreachable = 3
+	exitIncomplete  = 4
+	exitInterrupted = 130
+)
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "gojms",
+		Short: "Send, inspect and move messages on ActiveMQ and RabbitMQ, or run a broker",
+		Long: `Send, inspect and move messages on ActiveMQ and RabbitMQ, or run a broker.
+
+The broker is --url or GOJMS_URL. The login is in the URL, or in GOJMS_USER and GOJMS_PASSWORD.
+A destination is queue://name, topic://name, exchange://name/key, or a bare queue name.
+
+Exit codes: 0 done, 1 failed, 2 wrong usage, 3 no broker or login, 4 done in part, 130 interrupted.`,
+		Example: `  export GOJMS_URL=tcp://localhost:61616
+  gojms send orders '{"id":1}'
+  gojms browse orders --json
+  gojms receive orders --count 1`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		root.Version = info.Main.Version
+	}
+	root.AddCommand(
+		newSendCommand(), newReceiveCommand(), newBrowseCommand(), newStatCommand(),
+		newPurgeCommand(), newMoveCommand(), newDLQCommand(), newBridgeCommand(), newBrokerCommand())
+	return root
+}
+
+// execute runs the command line, reports any error and returns the exit code.
+func execute(ctx context.Context, root *cobra.Command) int {
+	// What fails before a command's own code starts is cobra's complaint about the arguments.
+	started := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		started = err == nil
+		return err
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	code, text := exitFailed, err.Error()
+	switch coded, ok := errors.AsType[codedError](err); {
+	case !started:
+		code = exitUsage
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		code, text = exitInterrupted, "interrupted"
+	case ok:
+		code = coded.code
+	case errors.Is(err, jms.ErrDisconnected):
+		code = exitUnreachable
+	}
+	root.PrintErrf("gojms: %s\n", visible(withoutPasswords(strings.TrimSpace(text))))
+	if code == exitUsage {
+		root.PrintErrf("See '%s --help'.\n", cmd.CommandPath())
+	}
+	return code
+}
+
+// codedError is an error with an exit code of its own.
+type codedError struct {
+	code int
+	error
+}
+
+func (e codedError) Unwrap() error { return e.error }
+
+func usageError(format string, args ...any) error {
+	return codedError{exitUsage, fmt.Errorf(format, args...)}
+}
+
+var passwordInURL = regexp.MustCompile(`(?i)(://[^\s:/@]*:)[^\s,]*(@)|(password=)[^\s&"]*`)
+
+// withoutPasswords covers a URL that was typed in the wrong place, and is quoted as a bad argument.
+func withoutPasswords(text string) string { return passwordInURL.ReplaceAllString(text, "$1$3***$2") }
+
+// arguments checks the number of a command's arguments.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return fmt.Errorf("too few arguments: %s", cmd.UseLine())
+		case len(args) > most:
+			return fmt.Errorf("too many arguments (quote one that has spaces): %s", cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+// completeDestination offers the kinds of destination. It asks no broker, so that Tab never waits.
+func completeDestination(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return []cobra.Completion{"queue://", "topic://", "exchange://"}, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+}
+
+func parseDestination(arg string) (jms.Destination, error) {
+	d, err := jms.ParseDestination(arg)
+	if err != nil {
+		return d, codedError{exitUsage, err}
+	}
+	return d, nil
+}
+
+func parseQueue(arg string) (jms.Destination, error) {
+	d, err := parseDestination(arg)
+	if err == nil && !d.IsQueue() {
+		return d, usageError("%s is not a queue, so it holds no messages", d)
+	}
+	return d, err
+}
