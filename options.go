@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"time"
 
 	"github.com/gojms/gojms/internal/brokerurl"
 	"github.com/gojms/gojms/jms"
@@ -66,6 +67,19 @@ func WithWatcher(fn func(jms.Event)) Option {
 func WithRedelivery(p jms.RedeliveryPolicy) Option {
 	return func(s *settings) { s.Client.Redelivery = p }
 }
+
+// WithNonBlockingRedelivery lets other messages pass while one waits to be redelivered, and keeps the
+// rest of the policy. It is jms.nonBlockingRedelivery in a URL.
+func WithNonBlockingRedelivery() Option {
+	return func(s *settings) { s.Client.Redelivery.NonBlocking = true }
+}
+
+// WithSendTimeout bounds a send, commit or request whose context has no deadline. Zero is the
+// default, 30 s.
+func WithSendTimeout(d time.Duration) Option { return func(s *settings) { s.Client.SendTimeout = d } }
+
+// WithCloseTimeout bounds a Close whose context has no deadline. Zero is the default, 15 s.
+func WithCloseTimeout(d time.Duration) Option { return func(s *settings) { s.Client.CloseTimeout = d } }
 
 // Limits bound what a message may cost. A zero field keeps the URL's value, or else the default.
 type Limits struct {

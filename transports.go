@@ -7,7 +7,10 @@ import (
 
 	"github.com/gojms/gojms/failover"
 	"github.com/gojms/gojms/internal/brokerurl"
+	"github.com/gojms/gojms/internal/transport/amqp"
 	"github.com/gojms/gojms/internal/transport/openwire"
+	"github.com/gojms/gojms/internal/transport/socket"
+	"github.com/gojms/gojms/internal/transport/stomp"
 	"github.com/gojms/gojms/jms"
 )
 
@@ -33,7 +36,14 @@ func (s *settings) transport(m brokerurl.Member) jms.Transport {
 			m.TLS = forAnyHost(m.TLS)
 		}
 	}
-	return openwire.New(m.Options)
+	switch m.Protocol {
+	case socket.STOMP:
+		return stomp.New(stomp.Options{Options: m.Options.Options, Host: m.Host})
+	case socket.AMQP:
+		return amqp.New(amqp.Options{Options: m.Options.Options, VirtualHost: m.VirtualHost})
+	default:
+		return openwire.New(m.Options)
+	}
 }
 
 // forAnyHost returns cfg with every check of the broker's certificate but that of its host name.

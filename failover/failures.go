@@ -8,7 +8,7 @@ import (
 	"github.com/gojms/gojms/jms"
 )
 
-var errSilent = errors.New("no answer")
+var errSilent = errors.New("no reply")
 
 // failures is the latest error of each member. It is never changed, so callers may keep it.
 type failures []failure

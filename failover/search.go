@@ -33,9 +33,10 @@ type search struct {
 	queue    []Member // still to be dialled in this round
 	current  *attempt // nil between rounds
 	failures failures
+	// abandoned holds the members where a slow dial has failed, and may have logged in all the same.
+	abandoned map[string]bool
 
 	probing  bool
-	stalled  bool          // some round has been slow
 	answered *Member       // passed a probe, and is dialled next
 	grace    time.Duration // for the next dial that a probe prompts
 
@@ -66,7 +67,7 @@ func (s *search) run(ctx context.Context, wait time.Duration) (jms.Link, error) 
 	defer cancel()
 
 	s.delays = delays(s.cfg.InitialDelay, s.cfg.MaxDelay, s.cfg.Multiplier)
-	s.grace = 2 * patience
+	s.grace, s.abandoned = 2*patience, map[string]bool{}
 	s.dialled, s.probed = make(chan outcome, 1), make(chan outcome)
 	s.nextRound, s.nextProbes, s.dropCurrent = time.NewTimer(wait), stoppedTimer(), stoppedTimer()
 	for ctx.Err() == nil {
@@ -136,13 +137,16 @@ func (s *search) dialNext(ctx context.Context) {
 
 // dialFailed moves on to the next member or round. It returns the wait before that, or why to give up.
 func (s *search) dialFailed(ctx context.Context, o outcome) (time.Duration, error) {
+	if time.Since(s.current.began) >= minPatience && !errors.Is(o.err, jms.ErrRefused) {
+		s.abandoned[o.member.Address] = true
+	}
 	s.current = nil
 	s.dropCurrent.Stop()
 	s.failures = s.failures.with(o.member.Address, o.err)
 	switch {
 	case ctx.Err() != nil:
 		return 0, nil
-	case !s.hello.Reconnect && !s.stalled && clientIDInUse(o.err):
+	case !s.hello.Reconnect && !s.abandoned[o.member.Address] && clientIDInUse(o.err):
 		// After a lost link or a dropped dial, the id's holder may be this very client.
 		return 0, failures{}.with(o.member.Address, o.err).asError()
 	case len(s.queue) > 0 || s.answered != nil:
@@ -178,7 +182,7 @@ func (s *search) probeAll(ctx context.Context) {
 			s.hello.Events.DialFailed(s.failures.asError())
 		}
 	}
-	s.probing, s.stalled = true, true
+	s.probing = true
 	s.nextProbes.Reset(s.cfg.probeInterval())
 	for _, m := range s.candidates() {
 		s.workers.Go(func() {

@@ -160,7 +160,7 @@ func (j javaRedelivery) policy() jms.RedeliveryPolicy {
 	}
 	if multiplier := *cmp.Or(j.multiplier, new(5.0)); j.backOff && multiplier > 1 {
 		p.Multiplier = multiplier
-		if j.limit != nil && *j.limit >= 0 { // Java caps only delays that it has multiplied
+		if j.limit != nil && *j.limit >= 0 { // Java ignores the cap without back-off
 			p.MaxDelay = max(*j.limit, time.Nanosecond)
 		}
 	}
