@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"net"
+	"os"
 	"strconv"
 	"testing"
 	"time"
@@ -16,7 +17,12 @@ import (
 	"github.com/gojms/gojms/mqtest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	if dir := os.Getenv(childEnv); dir != "" {
+		serveUntilKilled(dir)
+	}
+	goleak.VerifyTestMain(m)
+}
 
 // patience is how long a test waits for something that should happen. It matters only on failure.
 const patience = 30 * time.Second

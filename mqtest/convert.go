@@ -5,37 +5,53 @@ import (
 	"time"
 
 	"github.com/gojms/gojms/internal/openwire"
+	"github.com/gojms/gojms/internal/stomp"
 	"github.com/gojms/gojms/jms"
 )
 
-func fromEnvelope(e *jms.Envelope) (m *openwire.Message, err error) {
-	m = &openwire.Message{
-		MessageID: openwire.MessageID{TextView: e.ID}, Destination: openwire.DestinationOf(e.Destination),
-		ReplyTo: openwire.DestinationOf(e.ReplyTo), OriginalDestination: openwire.DestinationOf(e.OriginalDestination),
-		CorrelationID: e.CorrelationID, JMSType: e.Type, GroupID: e.GroupID, GroupSequence: e.GroupSequence,
-		Persistent: e.Persistent, Priority: e.Priority, Timestamp: e.Timestamp.UnixMilli(),
-	}
-	if !e.Expiration.IsZero() {
-		m.Expiration = e.Expiration.UnixMilli()
-	}
-	if m.Properties, err = openwire.AppendMap(nil, e.Properties, openwire.Limits{}); err != nil {
+// encode converts a message as a client's send would.
+func encode(dest jms.Destination, msg *jms.Message) (*openwire.Message, error) {
+	e, err := msg.Envelope()
+	if err != nil {
 		return nil, err
 	}
-	return m, m.SetBody(&e.Body, false, nil, openwire.Limits{})
+	now := time.Now()
+	if e.Destination = dest; e.Timestamp.IsZero() {
+		e.Timestamp = now
+	}
+	if ttl := msg.TTL(); ttl > 0 {
+		e.Expiration = now.Add(ttl)
+	}
+	m := new(openwire.Message)
+	m.SetHeaders(&e)
+	if m.Properties, err = openwire.AppendMap(nil, openwire.Scheduled(e.Properties, e.Schedule), openwire.Limits{}); err != nil {
+		return nil, err
+	}
+	if err := m.SetBody(&e.Body, false, nil, openwire.Limits{}); err != nil {
+		return nil, err
+	}
+	return m, nil
 }
 
+func decode(encoded []*openwire.Message) []*jms.Message {
+	var messages []*jms.Message
+	for _, m := range encoded {
+		messages = append(messages, jms.NewMessage(toEnvelope(m)))
+	}
+	return messages
+}
+
+// toEnvelope shares no bytes with m. A body that cannot be decoded is given as it came, as bytes.
 func toEnvelope(m *openwire.Message) jms.Envelope {
-	e := jms.Envelope{
-		ID: m.MessageID.String(), Destination: m.Destination.JMS(), ReplyTo: m.ReplyTo.JMS(),
-		OriginalDestination: m.OriginalDestination.JMS(), CorrelationID: m.CorrelationID, Type: m.JMSType,
-		GroupID: m.GroupID, GroupSequence: m.GroupSequence, Persistent: m.Persistent, Priority: m.Priority,
-		Redeliveries: int(m.RedeliveryCounter), Timestamp: time.UnixMilli(m.Timestamp),
+	e := m.Headers()
+	own := openwire.Message{Kind: m.Kind, Compressed: m.Compressed, Content: bytes.Clone(m.Content)}
+	var err error
+	if e.Body, err = own.Body(openwire.Limits{}); err != nil {
+		e.Body = jms.Body{Kind: jms.BytesBody, Bytes: own.Content}
 	}
-	if m.Expiration > 0 {
-		e.Expiration = time.UnixMilli(m.Expiration)
+	e.Properties, _ = openwire.DecodeMap(bytes.Clone(m.Properties), openwire.Limits{}) // the broker has checked them
+	if m.ProducerID.SessionID == -1 {                                                  // it came over STOMP
+		stomp.Restore(&e)
 	}
-	e.Properties, _ = openwire.DecodeMap(m.Properties, openwire.Limits{})
-	e.Body, _ = m.Body(openwire.Limits{})
-	e.Body.Bytes = bytes.Clone(e.Body.Bytes)
 	return e
 }

@@ -3,7 +3,6 @@ package mqtest
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/gojms/gojms/internal/broker"
 	"github.com/gojms/gojms/internal/openwire"
@@ -14,18 +13,13 @@ import (
 var DeadLetterQueue = jms.Queue(broker.SharedDeadLetters)
 
 // Publish puts messages on a destination as a client's sends would, except that no limit holds them
-// back. It is how a test seeds a queue. It returns once they are stored.
+// back. It is how a test seeds a queue. A message keeps any id that it has. Publish returns once they
+// are stored.
 func (b *Broker) Publish(dest jms.Destination, messages ...*jms.Message) error {
 	encoded := make([]*openwire.Message, len(messages))
 	for i, m := range messages {
-		e, err := m.Envelope()
-		if err == nil {
-			if e.Destination = dest; e.Timestamp.IsZero() {
-				e.Timestamp = time.Now()
-			}
-			encoded[i], err = fromEnvelope(&e)
-		}
-		if err != nil {
+		var err error
+		if encoded[i], err = encode(dest, m); err != nil {
 			return failed("publish to", dest, err)
 		}
 	}
@@ -37,14 +31,6 @@ func failed(op string, dest jms.Destination, err error) error {
 		return nil
 	}
 	return fmt.Errorf("mqtest: %s %s: %w", op, dest, err)
-}
-
-func decode(encoded []*openwire.Message) []*jms.Message {
-	var messages []*jms.Message
-	for _, m := range encoded {
-		messages = append(messages, jms.NewMessage(toEnvelope(m)))
-	}
-	return messages
 }
 
 func needQueue(op string, dest jms.Destination) error {

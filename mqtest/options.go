@@ -77,7 +77,8 @@ type Policy struct {
 	FailWhenFull bool
 	// PendingLimit discards the oldest messages of a slow non-durable subscriber beyond this many. 0 keeps all.
 	PendingLimit int
-	// Retain is how many of a topic's latest messages a retroactive consumer gets.
+	// Retain is how many of a topic's latest messages a retroactive consumer gets. Under any policy it
+	// gets the last one that had the property ActiveMQ.Retain.
 	Retain int
 
 	// DeadLetterQueue names the queue for dead letters. The default is "ActiveMQ.DLQ".

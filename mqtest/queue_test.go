@@ -96,6 +96,18 @@ func TestLostConsumerHandsOverInOrder(t *testing.T) {
 	assert.Equal(t, []int32{1, 1, 0}, counters(heir.expect("1", "2", "4")))
 }
 
+func TestMessagesComeBackInTheOrderThatTheyWereGivenBack(t *testing.T) {
+	b, c := start(t)
+	c.fill(orders, 4)
+	c.consume(orders, 3).close(wire.NoneDelivered)
+	c.consume(orders, 1).close(wire.NoneDelivered)
+	c.consume(orders, 9, func(i *wire.ConsumerInfo) { i.Browser = true }).expect("1", "2", "3", "4", "(nothing)")
+	c.consume(orders, 9).expect("2", "3", "1", "4")
+
+	require.NoError(t, b.Restart(t.Context()))
+	connect(t, b).consume(orders, 9).expect("1", "2", "3", "4")
+}
+
 func TestPull(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		_, c := start(t)

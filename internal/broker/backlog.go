@@ -22,7 +22,7 @@ type entry struct {
 	backlog *backlog // nil in a browser's copy
 	dest    *destination
 
-	sequence     int64  // the order of arrival
+	sequence     int64  // rises along its lane
 	storeKey     uint64 // 0 unless it is on disk
 	expirySlot   int
 	redeliveries int32
@@ -36,6 +36,8 @@ type entry struct {
 	sameID     *entry // the holder's next entry with this message id
 }
 
+func (e *entry) arrival() int64 { return e.msg.MessageID.BrokerSequenceID }
+
 // byTurn sorts entries in the order of delivery.
 type byTurn struct{}
 
@@ -44,8 +46,9 @@ func (byTurn) less(a, b *entry) bool {
 	return a.lane < b.lane || a.lane == b.lane && a.sequence < b.sequence
 }
 
-// lane holds the entries of one priority in the order of arrival. Those that are gone stay until
-// they make up half of it.
+// lane holds entries in the order in which they joined it. Those that are gone stay until they make
+// up half of it. Each priority has two lanes: one for entries that consumers have given back, and
+// after it one for fresh entries.
 type lane struct {
 	entries []*entry
 	dead    int
@@ -62,6 +65,7 @@ type backlog struct {
 	lanes []lane // the highest priority first
 	size  int
 	bytes int64
+	last  int64 // the highest sequence
 
 	ids   idSet // nil if duplicates are let in
 	audit *audit
@@ -75,11 +79,11 @@ type backlog struct {
 }
 
 func newBacklog(owner string, prioritized bool) *backlog {
-	lanes := 1
+	priorities := 1
 	if prioritized {
-		lanes = maxPriority + 1
+		priorities = maxPriority + 1
 	}
-	return &backlog{owner: owner, lanes: make([]lane, lanes)}
+	return &backlog{owner: owner, lanes: make([]lane, 2*priorities)}
 }
 
 // duplicate reports whether the backlog holds a message with this id, or has lately held one.
@@ -87,14 +91,23 @@ func (q *backlog) duplicate(m *message) bool {
 	return q.ids != nil && (q.ids.has(m.key()) || m.Persistent && q.audit != nil && q.audit.seen(m.key()))
 }
 
-// push appends an entry, whose sequence must be the highest yet.
+// fresh is the bit that tells the two lanes of a priority apart.
+const fresh = 1
+
+func (q *backlog) join(e *entry, n uint8) {
+	q.last++
+	e.lane, e.sequence = n, q.last
+	q.lanes[n].entries = append(q.lanes[n].entries, e)
+}
+
+// push appends a new entry.
 func (q *backlog) push(e *entry) {
-	e.backlog = q
-	if len(q.lanes) > 1 {
-		e.lane = maxPriority - e.msg.priority()
+	var rank uint8
+	if len(q.lanes) > 2 {
+		rank = maxPriority - e.msg.priority()
 	}
-	l := &q.lanes[e.lane]
-	l.entries = append(l.entries, e)
+	e.backlog = q
+	q.join(e, 2*rank|fresh)
 	q.size++
 	q.bytes += e.msg.size()
 	if q.ids != nil {
@@ -110,8 +123,28 @@ func (q *backlog) remove(e *entry) {
 		q.ids.remove(e.msg.key())
 	}
 	e.state = gone
+	q.sweep(e.lane)
+}
 
+// requeue makes an entry that was in flight ready: ahead of the fresh ones but, as on ActiveMQ's
+// queues, behind those that were given back before it.
+func (q *backlog) requeue(e *entry) {
 	l := &q.lanes[e.lane]
+	l.entries[l.search(e.sequence)] = &entry{sequence: e.sequence, state: gone}
+	q.sweep(e.lane)
+	e.state = ready
+	q.join(e, e.lane&^fresh)
+}
+
+// search returns the index of the first entry with at least the given sequence.
+func (l *lane) search(sequence int64) int {
+	i, _ := slices.BinarySearchFunc(l.entries, sequence, func(e *entry, s int64) int { return cmp.Compare(e.sequence, s) })
+	return i
+}
+
+// sweep accounts for one more dead entry in a lane.
+func (q *backlog) sweep(n uint8) {
+	l := &q.lanes[n]
 	l.dead++
 	for len(l.entries) > 0 && l.entries[0].state == gone {
 		l.entries[0] = nil
@@ -120,7 +153,7 @@ func (q *backlog) remove(e *entry) {
 		l.trimmed++
 	}
 	if l.dead > 64 && l.dead > len(l.entries)/2 {
-		q.compact(e.lane)
+		q.compact(n)
 	}
 }
 
@@ -132,9 +165,7 @@ func (q *backlog) compact(n uint8) {
 	for _, v := range q.views {
 		at := len(l.entries)
 		if i := max(0, v.cursors[n]-l.trimmed); i < len(old) {
-			at, _ = slices.BinarySearchFunc(l.entries, old[i].sequence, func(e *entry, sequence int64) int {
-				return cmp.Compare(e.sequence, sequence)
-			})
+			at = l.search(old[i].sequence)
 		}
 		v.cursors[n] = at
 	}
@@ -154,7 +185,23 @@ func (q *backlog) all() iter.Seq[*entry] {
 	}
 }
 
-// offerAgain makes an entry that was taken ready once more.
+// stored returns the entries in the order that a store has: by priority, and then by arrival.
+func (q *backlog) stored() []*entry {
+	return slices.SortedFunc(q.all(), func(a, b *entry) int {
+		return cmp.Or(cmp.Compare(a.lane|fresh, b.lane|fresh), cmp.Compare(a.arrival(), b.arrival()))
+	})
+}
+
+// reload puts a backlog that has no consumers back in its stored order.
+func (q *backlog) reload() {
+	entries := q.stored()
+	clear(q.lanes)
+	for _, e := range entries {
+		q.join(e, e.lane|fresh)
+	}
+}
+
+// offerAgain makes an entry that was taken ready once more, in its old place.
 func (q *backlog) offerAgain(e *entry) {
 	e.state = ready
 	l := &q.lanes[e.lane]
@@ -184,11 +231,11 @@ func (v *view) peek(q *backlog) *entry {
 		v.again.dropTop()
 		again = v.again.top()
 	}
-	fresh := v.scan(q)
-	if fresh == nil || again != nil && (byTurn{}).less(again, fresh) {
+	next := v.scan(q)
+	if next == nil || again != nil && (byTurn{}).less(again, next) {
 		return again
 	}
-	return fresh
+	return next
 }
 
 func (v *view) scan(q *backlog) *entry {

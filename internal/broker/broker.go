@@ -12,7 +12,6 @@ package broker
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"log/slog"
 	"math"
 	"slices"
@@ -37,7 +36,8 @@ type Broker struct {
 
 	mu      sync.Mutex
 	running bool
-	failure error // why the data folder cannot be written
+	failure error         // why the data folder cannot be written
+	halted  chan struct{} // closed when failure is set
 	url     string
 	cluster string
 
@@ -102,6 +102,7 @@ func New(config Config) *Broker {
 		byID:        map[openwire.ConnectionID]*connection{},
 		byClientID:  map[string]*connection{},
 		policies:    newPolicies(config.Rules),
+		halted:      make(chan struct{}),
 	}
 	if b.log == nil {
 		b.log = slog.New(slog.DiscardHandler)
@@ -120,7 +121,10 @@ func (b *Broker) Start(ctx context.Context) error {
 	}
 	b.mu.Lock()
 	defer b.unlock()
-	b.running, b.failure = true, nil
+	if b.failure != nil {
+		b.failure, b.halted = nil, make(chan struct{})
+	}
+	b.running = true
 	return nil
 }
 
@@ -172,10 +176,11 @@ func (b *Broker) forgetTransient() {
 				b.drop(e)
 			}
 		}
+		q.reload()
 		q.audit.reset()
 	}
 	for _, d := range b.destinations {
-		d.counts, d.retained = counts{}, nil
+		d.counts, d.latest, d.retained = counts{}, nil, nil
 	}
 	for _, p := range b.policies {
 		p.deadAudit.reset()
@@ -253,12 +258,19 @@ func (b *Broker) until(ctx context.Context, done func() bool) error {
 
 // Wait returns when ctx ends, or with the reason if the broker halts because it cannot write.
 func (b *Broker) Wait(ctx context.Context) error {
-	var failure error
-	err := b.until(ctx, func() bool {
-		failure = b.failure
-		return failure != nil
-	})
-	return errors.Join(failure, err)
+	for {
+		b.mu.Lock()
+		failure, halted := b.failure, b.halted
+		b.mu.Unlock()
+		if failure != nil {
+			return failure
+		}
+		select {
+		case <-halted:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
 }
 
 func now() int64 { return time.Now().UnixMilli() }

@@ -10,11 +10,12 @@ import (
 	"github.com/gojms/gojms/internal/openwire"
 )
 
-// connection is one client. It implements front.Engine. The broker's lock guards all of it.
+// connection is one client. It implements front.Engine. The broker's lock guards it.
 type connection struct {
 	broker *Broker
 	socket *socket
 	disk   *disk
+	gate   gate // the reading goroutine's, and used without the lock
 
 	outbox  []outgoing
 	unread  int       // at most this many in the outbox are answers
@@ -37,14 +38,7 @@ type connection struct {
 
 // Handle implements front.Engine.
 func (c *connection) Handle(cmd openwire.Command) {
-	// Properties are checked here, without the lock, so that bad ones never reach a consumer.
-	var properties map[string]any
-	var err error
-	if m, ok := cmd.(*openwire.Message); ok {
-		if properties, err = openwire.DecodeMap(m.Properties, openwire.Limits{MaxFrameSize: c.broker.maxFrameSize()}); err != nil {
-			err = throw(classMessageFormat, "The message's properties cannot be read: %v", err)
-		}
-	}
+	properties, err := c.gate.check(cmd)
 	c.broker.mu.Lock()
 	defer c.broker.unlock()
 	for c.unread >= maxUnread && !c.closed {

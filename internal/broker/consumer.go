@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"slices"
 	"time"
 
 	"github.com/gojms/gojms/internal/openwire"
@@ -149,7 +148,7 @@ func (c *connection) addConsumer(info *openwire.ConsumerInfo) error {
 	case info.Browser:
 		con.browsing = true
 		for _, d := range b.matching(patterns) {
-			con.snapshot = slices.AppendSeq(con.snapshot, d.queue.all())
+			con.snapshot = append(con.snapshot, d.queue.stored()...)
 		}
 	default:
 		b.join(con, patterns, c)
@@ -187,7 +186,7 @@ func (b *Broker) closeConsumer(c *consumer, lastDelivered int64) {
 func (c *consumer) countRedeliveries(lastDelivered int64) {
 	seen := lastDelivered == openwire.UnknownDelivered
 	for e := c.last; e != nil; e = e.prev {
-		sequence := e.msg.MessageID.BrokerSequenceID
+		sequence := e.arrival()
 		seen = seen || sequence == lastDelivered
 		if seen || c.subscription != nil && (lastDelivered == 0 || sequence <= lastDelivered) {
 			e.redeliveries++

@@ -21,7 +21,7 @@ type byExpiry struct{}
 
 func (byExpiry) slot(e *entry) *int { return &e.expirySlot }
 func (byExpiry) less(a, b *entry) bool {
-	return cmp.Or(cmp.Compare(a.msg.Expiration, b.msg.Expiration), cmp.Compare(a.sequence, b.sequence)) < 0
+	return cmp.Or(cmp.Compare(a.msg.Expiration, b.msg.Expiration), cmp.Compare(a.arrival(), b.arrival())) < 0
 }
 
 func (b *Broker) watchExpiry(e *entry) {

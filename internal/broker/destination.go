@@ -14,7 +14,8 @@ type destination struct {
 
 	queue         *backlog        // nil for a topic
 	subscriptions []*subscription // of a topic
-	retained      []*message      // a topic's latest messages, for retroactive consumers
+	latest        []*message      // of a topic, for retroactive consumers
+	retained      *message        // for them too, at its sender's request
 	virtualTopic  pattern         // of a queue that one feeds
 
 	memory  int64      // bytes held, uncommitted ones included
@@ -77,6 +78,8 @@ func (b *Broker) destination(n name, creator *connection) *destination {
 		}
 	}
 	if topic, ok := virtualTopicOf(n); ok {
+		// It is a subscription: were it forgotten while empty, the topic's next messages would be lost.
+		b.disk.putSubscription(n.String(), d.info)
 		if d.virtualTopic = newPattern(topic); d.virtualTopic.wild() {
 			b.virtualWild = append(b.virtualWild, d)
 		} else {
@@ -168,9 +171,12 @@ func (b *Broker) removeDestination(d *destination) {
 	for _, s := range d.subscriptions {
 		s.topics = without(s.topics, d)
 	}
-	b.virtualWild = without(b.virtualWild, d)
-	if topic := d.virtualTopic.name; b.virtual[topic] != nil {
-		b.virtual[topic] = without(b.virtual[topic], d)
+	if topic, ok := virtualTopicOf(d.name); ok {
+		b.disk.deleteSubscription(d.name.String())
+		b.virtualWild = without(b.virtualWild, d)
+		if b.virtual[topic] = without(b.virtual[topic], d); len(b.virtual[topic]) == 0 {
+			delete(b.virtual, topic)
+		}
 	}
 	b.freed = append(b.freed, d)
 	b.space.Broadcast()
@@ -201,15 +207,15 @@ func (b *Broker) enqueue(d *destination, m *message) {
 
 // admit adds a new message to one backlog, and to the store if it belongs there.
 func (b *Broker) admit(q *backlog, d *destination, m *message) {
-	e := b.place(q, d, m, m.MessageID.BrokerSequenceID)
+	e := b.place(q, d, m)
 	if m.Persistent && q.owner != "" {
 		e.storeKey = b.disk.putMessage(q.owner, m)
 		b.mark(m.key())
 	}
 }
 
-func (b *Broker) place(q *backlog, d *destination, m *message, sequence int64) *entry {
-	e := &entry{msg: m, dest: d, sequence: sequence, redeliveries: m.RedeliveryCounter}
+func (b *Broker) place(q *backlog, d *destination, m *message) *entry {
+	e := &entry{msg: m, dest: d, redeliveries: m.RedeliveryCounter}
 	q.push(e)
 	d.size++
 	b.charge(d, m, q.owner != "", +1)

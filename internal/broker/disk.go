@@ -84,6 +84,7 @@ func (d *disk) fail(err error) {
 	}
 	d.failed = true
 	b.running, b.failure = false, fmt.Errorf("write to the data folder: %w", err)
+	close(b.halted)
 	b.log.Error("halted", "error", b.failure)
 	for c := range b.connections {
 		c.socket.link.cut()
@@ -134,15 +135,16 @@ func (d *disk) deleteMark(id openwire.ProducerID) {
 	}
 }
 
-func (d *disk) putSubscription(key durableKey, info *openwire.ConsumerInfo) {
+// putSubscription stores a durable subscription's ConsumerInfo, or the DestinationInfo of a virtual topic's queue.
+func (d *disk) putSubscription(owner string, info openwire.Command) {
 	if d != nil {
-		d.batch.PutSubscription(key.String(), d.encode(info, 0))
+		d.batch.PutSubscription(owner, d.encode(info, 0))
 	}
 }
 
-func (d *disk) deleteSubscription(key durableKey) {
+func (d *disk) deleteSubscription(owner string) {
 	if d != nil {
-		d.batch.DeleteSubscription(key.String())
+		d.batch.DeleteSubscription(owner)
 	}
 }
 
@@ -196,11 +198,11 @@ func (b *Broker) load(ctx context.Context) error {
 func (b *Broker) restore(saved *store.Contents) error {
 	subscriptions := map[string]*backlog{}
 	for id, data := range saved.Subscriptions {
-		s, err := b.restoreSubscription(data)
+		q, err := b.restoreSubscription(data)
 		if err != nil {
 			return fmt.Errorf("subscription %s: %w", id, err)
 		}
-		subscriptions[id] = s.backlog
+		subscriptions[id] = q
 	}
 	for _, record := range saved.Messages {
 		if err := b.restoreMessage(record, subscriptions[record.Owner]); err != nil {
@@ -236,7 +238,10 @@ func decode[T openwire.Command](frame []byte) (T, error) {
 	return want, err
 }
 
-func (b *Broker) restoreSubscription(data []byte) (*subscription, error) {
+func (b *Broker) restoreSubscription(data []byte) (*backlog, error) {
+	if virtual, err := decode[*openwire.DestinationInfo](data); err == nil {
+		return b.destination(virtual.Destination, nil).queue, nil
+	}
 	info, err := decode[*openwire.ConsumerInfo](data)
 	if err != nil {
 		return nil, err
@@ -249,7 +254,7 @@ func (b *Broker) restoreSubscription(data []byte) (*subscription, error) {
 	if err != nil {
 		return nil, err
 	}
-	return b.addDurable(info, patterns, only), nil
+	return b.addDurable(info, patterns, only).backlog, nil
 }
 
 // restoreMessage puts a message back in its durable subscription or, if that is nil, its queue.
@@ -267,7 +272,7 @@ func (b *Broker) restoreMessage(record store.Message, q *backlog) error {
 	}
 	b.sequence++
 	m.MessageID.BrokerSequenceID = b.sequence
-	b.place(q, d, (*message)(m), b.sequence).storeKey = record.Key
+	b.place(q, d, (*message)(m)).storeKey = record.Key
 	return nil
 }
 

@@ -225,7 +225,11 @@ func (b *Broker) giveBack(e *entry) {
 	e.holder.release(e)
 	if e.state == inFlight {
 		e.dest.inFlight--
-		e.backlog.offerAgain(e)
+		if e.dest.queue != nil {
+			e.backlog.requeue(e)
+		} else {
+			e.backlog.offerAgain(e)
+		}
 		b.watchExpiry(e)
 		b.touch(e.backlog)
 	}

@@ -11,6 +11,10 @@ import (
 // name identifies a destination.
 type name = openwire.Destination
 
+// maxName leaves room in a string of the protocol for the names that the broker derives from a
+// client's, for advisory topics and dead-letter queues.
+const maxName = 8 << 10
+
 func queueName(s string) name { return name{Type: openwire.TypeQueue, Name: s} }
 func topicName(s string) name { return name{Type: openwire.TypeTopic, Name: s} }
 
@@ -22,6 +26,9 @@ func isTemporary(n name) bool {
 
 // members returns the destinations that a name from a client stands for.
 func members(n name) ([]name, error) {
+	if len(n.Name) > maxName {
+		return nil, throw(classInvalidDestination, "A destination name of %d bytes is over mqtest's limit of %d", len(n.Name), maxName)
+	}
 	var names []name
 	for _, m := range n.JMS().Members() {
 		if d := openwire.DestinationOf(m); d.Name != "" {

@@ -39,6 +39,12 @@ func (b *Broker) operate(ctx context.Context, change func() (done bool)) error {
 // Publish gives messages ids and sends them, past any limit. It owns them afterwards. If one is
 // refused, those before it have been sent.
 func (b *Broker) Publish(messages []*openwire.Message) error {
+	var g gate
+	for _, m := range messages {
+		if _, err := g.check(m); err != nil {
+			return err
+		}
+	}
 	var refusal error
 	err := b.operate(context.Background(), func() bool {
 		for i := 0; i < len(messages) && refusal == nil; i++ {

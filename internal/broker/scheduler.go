@@ -15,14 +15,7 @@ import (
 	"github.com/gojms/gojms/internal/openwire"
 )
 
-// The scheduler's properties and destination.
 const (
-	propertyDelay  = "AMQ_SCHEDULED_DELAY"
-	propertyPeriod = "AMQ_SCHEDULED_PERIOD"
-	propertyRepeat = "AMQ_SCHEDULED_REPEAT"
-	propertyCron   = "AMQ_SCHEDULED_CRON"
-	propertyJobID  = "scheduledJobId"
-
 	schedulerManagement = "ActiveMQ.Scheduler.Management"
 	maxRepeat           = 1000
 )
@@ -57,8 +50,8 @@ func (b *Broker) divertToScheduler(m *message, properties map[string]any, tx *tr
 		return false, nil
 	case strings.EqualFold(m.Destination.Name, schedulerManagement):
 		return true, b.manageJobs(m, properties)
-	case len(properties) == 0 || properties[propertyJobID] != nil,
-		properties[propertyDelay] == nil && properties[propertyPeriod] == nil && properties[propertyCron] == nil:
+	case len(properties) == 0 || properties[openwire.ScheduledJobID] != nil,
+		properties[openwire.ScheduledDelay] == nil && properties[openwire.ScheduledPeriod] == nil && properties[openwire.ScheduledCron] == nil:
 		return false, nil
 	}
 	j, err := newJob(m, properties)
@@ -75,19 +68,19 @@ func (b *Broker) divertToScheduler(m *message, properties map[string]any, tx *tr
 func newJob(m *message, properties map[string]any) (*job, error) {
 	j := &job{msg: m}
 	var errs [3]error
-	j.period, errs[0] = number(properties, propertyPeriod, 64)
-	j.delay, errs[1] = number(properties, propertyDelay, 64)
-	j.repeat, errs[2] = number(properties, propertyRepeat, 32)
+	j.period, errs[0] = number(properties, openwire.ScheduledPeriod, 64)
+	j.delay, errs[1] = number(properties, openwire.ScheduledDelay, 64)
+	j.repeat, errs[2] = number(properties, openwire.ScheduledRepeat, 32)
 	if err := cmp.Or(errs[:]...); err != nil {
 		return nil, err
 	}
 	if j.repeat > maxRepeat {
 		return nil, throw(classMessageFormat, "The scheduled repeat value is too large")
 	}
-	if spec := properties[propertyCron]; spec != nil && spec != "" {
+	if spec := properties[openwire.ScheduledCron]; spec != nil && spec != "" {
 		j.cron, _ = spec.(string)
 		if _, err := nextCron(j.cron); err != nil {
-			return nil, throw(classMessageFormat, "%s %q: %v", propertyCron, j.cron, err)
+			return nil, throw(classMessageFormat, "%s %q: %v", openwire.ScheduledCron, j.cron, err)
 		}
 	}
 	j.renumber = j.repeat != 0 || j.cron != ""
@@ -194,7 +187,8 @@ func (b *Broker) fire(j *job, t int64) {
 	if j.renumber {
 		m.MessageID = b.ownMessageID()
 	}
-	m.editProperties(map[string]any{propertyJobID: j.id}, propertyDelay, propertyPeriod, propertyRepeat, propertyCron)
+	m.editProperties(map[string]any{openwire.ScheduledJobID: j.id},
+		openwire.ScheduledDelay, openwire.ScheduledPeriod, openwire.ScheduledRepeat, openwire.ScheduledCron)
 	if m.Timestamp > 0 && m.Expiration > m.Timestamp && t > m.Timestamp { // the time to live starts again
 		m.Timestamp, m.Expiration = t, later(t, m.Expiration-m.Timestamp)
 	}
@@ -207,7 +201,7 @@ func (b *Broker) manageJobs(request *message, properties map[string]any) error {
 	const startKey, endKey = "ACTION_START_TIME", "ACTION_END_TIME"
 	action := properties["AMQ_SCHEDULER_ACTION"]
 	if action == "REMOVE" {
-		if id, _ := properties[propertyJobID].(string); b.jobs[id] != nil {
+		if id, _ := properties[openwire.ScheduledJobID].(string); b.jobs[id] != nil {
 			b.removeJob(b.jobs[id])
 		}
 		return nil
@@ -227,7 +221,7 @@ func (b *Broker) manageJobs(request *message, properties map[string]any) error {
 			b.removeJob(j)
 		case action == "BROWSE" && request.ReplyTo != name{}:
 			m := j.msg.redirect(request.ReplyTo)
-			m.editProperties(map[string]any{propertyJobID: j.id})
+			m.editProperties(map[string]any{openwire.ScheduledJobID: j.id})
 			b.publishOrLog(b.asAdvisory(m))
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gojms/gojms/internal/broker/front"
+	"github.com/gojms/gojms/internal/broker/stompfront"
 	"github.com/gojms/gojms/internal/openwire"
 )
 
@@ -96,7 +97,7 @@ func (c *connection) sniff(url string) (front.Front, error) {
 	case err != nil:
 		return nil, err
 	case first[0] == '\r' || first[0] == '\n' || first[0] >= 'A' && first[0] <= 'z':
-		return nil, lacks("STOMP")
+		return stompfront.New(s, b.maxFrameSize()), nil
 	}
 	return &wireFront{
 		socket: s, maxFrameSize: b.maxFrameSize(), encoder: openwire.Encoder{Limits: ownLimits},

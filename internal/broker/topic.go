@@ -1,7 +1,9 @@
 package broker
 
 import (
+	"bytes"
 	"fmt"
+	"strings"
 
 	"github.com/gojms/gojms/internal/openwire"
 )
@@ -60,12 +62,26 @@ func (b *Broker) subscribe(c *consumer) error {
 
 func (b *Broker) replayRetained(s *subscription) {
 	for _, d := range s.topics {
-		for _, m := range d.retained {
-			if s.accepts(m) {
-				b.sequence++
-				b.place(s.backlog, d, m, b.sequence)
+		for _, m := range append([]*message{d.retained}, d.latest...) {
+			if m != nil && s.accepts(m) {
+				b.place(s.backlog, d, m)
 			}
 		}
+	}
+}
+
+// retain keeps what a topic's retroactive consumers are to get of a new message.
+func (d *destination) retain(m *message) {
+	const request, mark = "ActiveMQ.Retain", "ActiveMQ.Retained"
+	if bytes.Contains(m.Properties, []byte(request)) && strings.EqualFold(fmt.Sprint(m.properties()[request]), "true") {
+		m.editProperties(nil, request)
+		if d.retained = nil; len(m.Content) > 0 {
+			d.retained = m.clone()
+			d.retained.editProperties(map[string]any{mark: true})
+		}
+	}
+	if keep := d.policy.Retain; keep > 0 {
+		d.latest = append(d.latest, m)[max(0, len(d.latest)+1-keep):]
 	}
 }
 
@@ -88,7 +104,7 @@ func (b *Broker) resumeDurable(c *consumer) error {
 	info := *c.info
 	info.ClientID = key.clientID
 	c.subscription = b.addDurable(&info, c.patterns, c.filter)
-	b.disk.putSubscription(key, &info)
+	b.disk.putSubscription(key.String(), &info)
 	return nil
 }
 
@@ -119,7 +135,7 @@ func (b *Broker) deleteDurable(info *openwire.RemoveSubscriptionInfo) error {
 func (b *Broker) removeDurable(key durableKey) {
 	b.unsubscribe(b.durables[key])
 	delete(b.durables, key)
-	b.disk.deleteSubscription(key)
+	b.disk.deleteSubscription(key.String())
 }
 
 func (b *Broker) unsubscribe(s *subscription) {
@@ -139,6 +155,7 @@ func (s *subscription) accepts(m *message) bool {
 
 // fanOut gives a topic's message to each subscription that wants it.
 func (b *Broker) fanOut(d *destination, m *message) {
+	d.retain(m)
 	var overrun []*connection
 	for _, s := range d.subscriptions {
 		if !s.accepts(m) {
@@ -155,9 +172,6 @@ func (b *Broker) fanOut(d *destination, m *message) {
 	for _, c := range overrun {
 		b.log.Warn("cut a connection whose subscriber has fallen too far behind", "topic", d.name.Name, "bytes", subscriberLimit)
 		c.socket.link.cut()
-	}
-	if keep := d.policy.Retain; keep > 0 {
-		d.retained = append(d.retained, m)[max(0, len(d.retained)+1-keep):]
 	}
 }
 

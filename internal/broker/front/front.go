@@ -9,10 +9,11 @@ import (
 	"github.com/gojms/gojms/internal/openwire"
 )
 
-// Engine is one client connection inside the broker. It is safe for concurrent use.
+// Engine is one client connection inside the broker.
 type Engine interface {
 	// Handle acts on a command, which it owns from then on. It blocks while flow control holds the
-	// connection. Answers come through [Front.Write], never from inside Handle.
+	// connection. Answers come through [Front.Write], never from inside Handle. Only the goroutine
+	// of [Front.Serve] may call it.
 	Handle(cmd openwire.Command)
 	// Ack is Handle for an acknowledgement. It never blocks, so [Front.Write] may call it.
 	Ack(ack *openwire.MessageAck)
