@@ -161,9 +161,9 @@ func (ch *channel) dial(ctx context.Context, t Transport) error {
 	if l.ended() || ctx.Err() != nil {
 		l.end(ErrClosed)
 		l.cut()
-		return nil
+	} else {
+		ch.attach(l)
 	}
-	ch.attach(l)
 	return nil
 }
 

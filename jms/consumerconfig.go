@@ -167,7 +167,7 @@ func (cfg *ConsumerConfig) applyOptions(query string) error {
 	}
 	setters := map[string]func(string) error{
 		"consumer.prefetchSize":               func(s string) error { cfg.Prefetch = new(0); return number(cfg.Prefetch)(s) },
-		"consumer.selector":                   func(s string) error { cfg.Selector = s; return nil },
+		"consumer.selector":                   func(s string) error { cfg.Selector = s; return checkHeader("selector", s) },
 		"consumer.maximumPendingMessageLimit": number(&cfg.PendingLimit),
 		"consumer.priority":                   number(&cfg.Priority),
 		"consumer.noLocal":                    flag(&cfg.NoLocal),

@@ -58,7 +58,6 @@ func (m *Message) DeadLetter() (DeadLetter, bool) {
 // deadLetter disposes of a message whose setback has a verdict.
 func (k *Consumer) deadLetter(d *delivery) {
 	b := d.setback
-	b.holder = d
 	d.set(settling)
 	switch {
 	case b.copying:
@@ -66,7 +65,8 @@ func (k *Consumer) deadLetter(d *delivery) {
 		k.bury(d, Consumed)
 	case k.brokerKeeps(d):
 		k.bury(d, Poison)
-	case d.env.Destination == k.deadLetterQueue(): // it will come straight back
+	case d.env.Destination == k.deadLetterQueue(): // it will come straight back, and must not be taken for this one
+		k.conn.setbacks.forget(b)
 		k.copyLater(d)
 	default:
 		k.copy(d)
@@ -122,7 +122,7 @@ func (k *Consumer) copy(d *delivery) {
 	j.then = func(err error) {
 		b.copying, b.copied = false, err == nil
 		switch d := b.holder; {
-		case d.state != settling:
+		case d == nil:
 		case err == nil:
 			d.consumer.bury(d, Consumed)
 		default:

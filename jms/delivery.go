@@ -102,6 +102,9 @@ func (d *delivery) unlink() {
 	}
 	d.prev, d.next = nil, nil
 	stop(d.timer)
+	if d.setback != nil {
+		d.setback.holder = nil
+	}
 	if d.tag == nil {
 		k.window.orphans--
 	}

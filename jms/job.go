@@ -122,7 +122,6 @@ func (e *outcomeError) Error() string {
 	return e.outcome.Error() + ": " + e.cause.Error()
 }
 
-//nolint:errorlint // Is compares sentinels
 func (e *outcomeError) Is(target error) bool {
 	switch target {
 	case e.outcome:

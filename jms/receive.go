@@ -151,7 +151,7 @@ var errBrowsed = errors.New("the browse has ended")
 func (c *Connection) Browse(ctx context.Context, queue Destination, selector string) iter.Seq2[*Message, error] {
 	return func(yield func(*Message, error) bool) {
 		s := c.newSession(AutoAck)
-		defer s.Close(ctx) //nolint:errcheck // a browser holds nothing
+		defer s.Close(ctx) // a browser holds nothing, so this cannot lose anything
 		k, err := s.newBrowser(ctx, queue, selector)
 		for err == nil {
 			var msg *Message

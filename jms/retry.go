@@ -1,6 +1,9 @@
 package jms
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // setback is what a connection remembers of a message that has failed. It outlasts the delivery, so
 // that a reconnect or a new consumer neither forgets the attempts nor cuts the wait short.
@@ -8,11 +11,10 @@ type setback struct {
 	key       setbackKey
 	failures  int
 	notBefore time.Time
+	holder    *delivery // nil while the message is back with the broker
 
 	// verdict is the dead letter's cause, once there are to be no more attempts.
-	verdict string
-	// holder is the delivery to acknowledge when the dead letter is confirmed.
-	holder          *delivery
+	verdict         string
 	copying, copied bool
 }
 
@@ -39,7 +41,7 @@ func (s *setbacks) of(d *delivery) *setback {
 	if d.setback != nil {
 		return d.setback
 	}
-	d.setback = new(setback)
+	d.setback = &setback{holder: d}
 	if k := d.consumer; d.env.ID != "" && (k.dest.IsQueue() || !k.volatile()) {
 		if s.newer == nil || len(s.newer) >= setbacksKept {
 			s.newer, s.older = map[setbackKey]*setback{}, s.newer
@@ -64,20 +66,20 @@ func (k *Consumer) recall(d *delivery) bool {
 		return false
 	}
 	key := d.key()
-	b := s.newer[key]
-	if b == nil {
-		if b = s.older[key]; b == nil {
-			return false
-		}
+	b := cmp.Or(s.newer[key], s.older[key])
+	if b == nil || b.holder != nil { // then this is only its twin
+		return false
 	}
-	d.setback, d.alone = b, true
+	if (b.copying || b.copied) && d.env.Redeliveries == 0 {
+		// Only a flagged repeat is sure to be the message that was copied. A second copy is the lesser harm.
+		b = &setback{key: key, failures: b.failures, verdict: b.verdict}
+	}
+	d.setback, d.alone, b.holder = b, true, d
 	if b.verdict == "" {
 		k.rest(d, time.Until(b.notBefore))
-		return true
+	} else {
+		k.deadLetter(d)
 	}
-	// Only a flagged repeat is sure to be the message that was copied. A second copy is the lesser harm.
-	b.copied = b.copied && d.env.Redeliveries > 0
-	k.deadLetter(d)
 	return true
 }
 

@@ -92,15 +92,15 @@ func (k *Consumer) observe(took time.Duration, n int) {
 	}
 	w.worked += took
 	w.handled += n
-	workers := time.Duration(k.cfg.Workers)
-	if w.handled < min(w.base, prefetchLimit)/2 && w.worked < workers*prefetchTime/4 {
+	capacity := time.Duration(k.cfg.Workers) * prefetchTime
+	if w.handled < min(w.base, prefetchLimit)/2 && w.worked < capacity/4 {
 		return
 	}
 	if k.volatile() {
 		w.base = k.mostPrefetch()
 	} else {
 		each := max(w.worked/time.Duration(w.handled), 1)
-		w.base = max(int(min(workers*prefetchTime/each, time.Duration(4*w.base))), k.leastPrefetch())
+		w.base = max(int(min(capacity/each, time.Duration(4*w.base))), k.leastPrefetch())
 	}
 	w.worked, w.handled = 0, 0
 	k.fitWindow(false)

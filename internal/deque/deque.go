@@ -45,7 +45,10 @@ func (q *Deque[T]) PopFront() T {
 // All yields the elements in order. The deque must not change meanwhile.
 func (q *Deque[T]) All() iter.Seq[T] {
 	return func(yield func(T) bool) {
-		for i := 0; i < q.n && yield(*q.at(i)); i++ {
+		for i := range q.n {
+			if !yield(*q.at(i)) {
+				return
+			}
 		}
 	}
 }
