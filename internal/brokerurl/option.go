@@ -21,8 +21,8 @@ type option struct {
 	byDefault, meaning string
 	// refusal, if set, is why the option is an error.
 	refusal string
-	// perMember means that members may differ in it, and secret that it is a password.
-	perMember, secret bool
+	// perMember means that members may differ in it.
+	perMember bool
 }
 
 type group struct {
@@ -53,11 +53,6 @@ func (o *option) spelling(typed string) string {
 
 func (o *option) ofMember() *option {
 	o.perMember = true
-	return o
-}
-
-func (o *option) password() *option {
-	o.secret = true
 	return o
 }
 

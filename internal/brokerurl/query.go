@@ -65,7 +65,7 @@ func parseQuery(text string) (query, error) {
 		if err := q.set(o, value); err != nil {
 			return nil, err
 		}
-		afterPassword = afterPassword || o.secret
+		afterPassword = afterPassword || strings.Contains(strings.ToLower(pair), "password")
 	}
 	return q, nil
 }

@@ -157,7 +157,7 @@ var clientOptions = slices.Concat([]*option{
 	text.option("jms.userName", "none", "The login, for members with no `user:password@`.",
 		func(s *settings, v string) { s.User = cmp.Or(s.User, v) }).ofMember(),
 	text.option("jms.password", "none", "Its password.",
-		func(s *settings, v string) { s.Password = cmp.Or(s.Password, v) }).ofMember().password(),
+		func(s *settings, v string) { s.Password = cmp.Or(s.Password, v) }).ofMember(),
 	text.option("jms.clientID", "none", "The client id, which durable subscriptions need.",
 		func(s *settings, v string) { s.client.ClientID = v }),
 	text.option("jms.clientIDPrefix", "the host's name", "The same as `jms.connectionIDPrefix`, which wins if both are given.",

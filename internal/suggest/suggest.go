@@ -2,6 +2,7 @@
 package suggest
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -16,9 +17,19 @@ func Nearest(name string, known []string) (string, bool) {
 		if max(len(name)-len(candidate), len(candidate)-len(name)) > limit {
 			continue
 		}
-		if d := levenshtein.ComputeDistance(name, strings.ToLower(candidate)); d <= limit {
+		if d := slips(name, strings.ToLower(candidate)); d <= limit {
 			nearest, limit = candidate, d-1
 		}
 	}
 	return nearest, nearest != ""
+}
+
+// slips is the edit distance, except that two letters swapped count as one.
+func slips(a, b string) int {
+	d := levenshtein.ComputeDistance(a, b)
+	letters := func(s string) []rune { return slices.Sorted(slices.Values([]rune(s))) }
+	if d == 2 && slices.Equal(letters(a), letters(b)) {
+		return 1
+	}
+	return d
 }
