@@ -4,31 +4,23 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-)
 
-// The headers that Classic's scheduler reads.
-const (
-	HeaderDelay  = "AMQ_SCHEDULED_DELAY"
-	HeaderPeriod = "AMQ_SCHEDULED_PERIOD"
-	HeaderRepeat = "AMQ_SCHEDULED_REPEAT"
-	HeaderCron   = "AMQ_SCHEDULED_CRON"
-	// HeaderJob marks a message that has been through the scheduler, and makes it skip it.
-	HeaderJob = "scheduledJobId"
+	"github.com/gojms/gojms/internal/openwire"
 )
 
 // PropertyValue returns the property that Classic makes of a header: its text, or a number for the
 // scheduler. Where there is an error, Classic closes the socket without a word.
 func PropertyValue(name, text string) (any, error) {
 	switch name {
-	case HeaderDelay, HeaderPeriod:
+	case openwire.ScheduledDelay, openwire.ScheduledPeriod:
 		if n, err := strconv.ParseInt(text, 10, 64); err == nil && n >= 0 {
 			return n, nil
 		}
-	case HeaderRepeat:
+	case openwire.ScheduledRepeat:
 		if n, err := strconv.ParseInt(text, 10, 32); err == nil && n >= 0 {
 			return int32(n), nil
 		}
-	case HeaderCron:
+	case openwire.ScheduledCron:
 		return text, checkCron(text)
 	default:
 		return text, nil

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gojms/gojms/internal/openwire"
 	"github.com/gojms/gojms/jms"
 )
 
@@ -102,7 +103,7 @@ func (s *Stamps) Apply(e *jms.Envelope) {
 	sender, fits := strings.CutSuffix(e.ID, count)
 	if fits && id != "" && strings.HasSuffix(sender, ProducerPart) {
 		e.ID = id
-	} else if e.Properties[HeaderJob] == nil {
+	} else if e.Properties[openwire.ScheduledJobID] == nil {
 		return
 	}
 	if s.extras == nil {

@@ -13,7 +13,7 @@ import (
 
 // tag is a [jms.Tag].
 type tag struct {
-	subscription uint64
+	subscription *subscription
 	messageID    string // as the broker shows it
 	ackID        string // under 1.2
 }
@@ -48,9 +48,9 @@ func (d *driver) ackFrame(verb string, t *tag, tx string, done func(error)) {
 	if d.version == wire.V12 {
 		d.out.Header("id", t.ackID)
 	} else {
-		d.out.Int("subscription", int64(t.subscription))
+		d.out.Header("subscription", t.subscription.name)
 	}
-	if d.version != wire.V12 || tx != "" { // under 1.2 it only makes an error name the message
+	if d.version != wire.V12 || tx != "" || t.subscription.queues { // under 1.2 it only makes an error name the message
 		d.out.Header("message-id", t.messageID)
 	}
 	d.out.Optional("transaction", tx)
@@ -59,13 +59,13 @@ func (d *driver) ackFrame(verb string, t *tag, tx string, done func(error)) {
 
 // acknowledge asks for one receipt at most, since the broker syncs its journal for each.
 func (d *driver) acknowledge(cmd *jms.Ack, done func(error)) {
-	s := d.subscription(cmd.Subscription)
-	if s == nil { // the broker would ignore it, and say that all is well
+	parts := d.parts(cmd.Subscription)
+	if parts == nil { // the broker would ignore it, and say that all is well
 		d.refuse(errConsumerClosed)
 		return
 	}
 	verb := "ACK"
-	if cmd.Kind != jms.Consumed && !s.browse { // the only way to the dead-letter queue
+	if cmd.Kind != jms.Consumed && !parts[0].browse { // the only way to the dead-letter queue
 		verb = "NACK"
 	}
 	var (
@@ -122,19 +122,45 @@ func (d *driver) unwatch(check *ackCheck) error {
 	return check.err
 }
 
-// blameAck gives an error to the checks that cover the message which it names, if there are any.
-func (d *driver) blameAck(err *jms.BrokerError) (blamed bool) {
-	_, id, _ := strings.Cut(strings.TrimSuffix(err.Text, "]"), "[")
+// blameAck gives an error to the checks that cover the message, and reports whether there were any.
+func (d *driver) blameAck(messageID string, err error) (blamed bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for check := range d.checks {
 		for _, ack := range check.acks {
 			for _, t := range ack.Tags {
-				if own, ok := t.(*tag); ok && own.messageID == id {
+				if own, ok := t.(*tag); ok && own.messageID == messageID {
 					check.err, blamed = err, true
 				}
 			}
 		}
 	}
 	return blamed
+}
+
+// maxReturned bounds the ids that freeCopy remembers.
+const maxReturned = 1 << 12
+
+// freeCopy deals with a refused ACK that may be for a second copy of a message on a wildcard. That
+// copy would take up the window for good, so the subscription ends and the broker delivers it again.
+// If that has not helped once, the cause is another.
+func (d *driver) freeCopy(messageID string, cause error) {
+	if d.returned[messageID] {
+		return
+	}
+	if len(d.returned) == maxReturned {
+		clear(d.returned)
+	}
+	d.returned[messageID] = true
+	var ids []uint64
+	d.mu.Lock()
+	for _, s := range d.byName {
+		if s.queues && !s.browse {
+			ids = append(ids, s.id)
+		}
+	}
+	d.mu.Unlock()
+	for _, id := range ids {
+		d.link.Submit(step(func() { d.cancel(d.forget(id), cause) }), nil)
+	}
 }

@@ -36,12 +36,14 @@ type driver struct {
 	paused   bool
 	held     []submission // what came while paused
 
-	// This belongs to the reader.
+	// These belong to the reader.
 	delivery jms.Delivery
+	returned map[string]bool // see driver.freeCopy
 
 	mu            sync.Mutex // never held across a call out
 	pending       map[int64]func(error)
-	subscriptions map[uint64]*subscription
+	subscriptions map[uint64][]*subscription
+	byName        map[string]*subscription
 	open          *transaction           // takes the blame for errors that name no frame
 	checks        map[*ackCheck]struct{} // of the acknowledgements whose outcome is awaited
 	markers       []func()               // see driver.afterErrors
@@ -52,7 +54,9 @@ func newDriver(b *broker, hello jms.Hello) *driver {
 	return &driver{
 		broker: b, name: hello.Name, events: hello.Events,
 		pending:       map[int64]func(error){},
-		subscriptions: map[uint64]*subscription{},
+		subscriptions: map[uint64][]*subscription{},
+		byName:        map[string]*subscription{},
+		returned:      map[string]bool{},
 		checks:        map[*ackCheck]struct{}{},
 	}
 }
@@ -147,7 +151,7 @@ func (d *driver) translate(cmd jms.Command, done func(error)) {
 	case *jms.Subscribe:
 		d.subscribe(cmd, done)
 	case *jms.Unsubscribe:
-		d.unsubscribe(cmd.ID, done)
+		d.unsubscribe(d.forget(cmd.ID), done)
 	case *jms.SetWindow:
 		d.setWindow(cmd, done)
 	case *jms.Ping:

@@ -45,24 +45,30 @@ func hasClass(err error, name string) bool {
 	return ok && strings.HasSuffix(refusal.Class, name)
 }
 
+var refusedAck = regexp.MustCompile(`(?s)^Unexpected N?ACK received for message-id \[(.*)\]$`)
+
 // handleError finds the command that an ERROR frame is about. It names one only if that asked for a
 // receipt. An error that it returns ends the link.
 func (d *driver) handleError(f *wire.Frame) error {
 	err := failure(exception(f))
 	refusal, ok := errors.AsType[*jms.BrokerError](err)
-	switch {
-	case !ok:
+	if !ok {
 		return err
+	}
+	if match := refusedAck.FindStringSubmatch(refusal.Text); match != nil {
+		if !d.answer(f, refusal) && !d.blameAck(match[1], refusal) {
+			d.events.Fault(refusal)
+		}
+		d.freeCopy(match[1], refusal)
+		return nil
+	}
+	switch {
 	case d.answer(f, refusal):
 	case tooLarge(refusal):
 		d.blameLargest(refusal)
 		return errors.New("the broker closed the connection: " + refusal.Text)
 	case strings.HasSuffix(refusal.Text, marker):
 		d.passMarker()
-	case strings.HasPrefix(refusal.Text, "Unexpected ACK"), strings.HasPrefix(refusal.Text, "Unexpected NACK"):
-		if !d.blameAck(refusal) {
-			d.events.Fault(refusal)
-		}
 	case !d.blameTransaction(refusal):
 		d.events.Fault(refusal)
 	}

@@ -2,6 +2,7 @@ package stomp
 
 import (
 	"encoding/binary"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,21 +15,20 @@ import (
 )
 
 func (d *driver) dispatch(f *wire.Frame) {
-	id, err := strconv.ParseUint(f.Get("subscription"), 10, 64)
-	if err != nil {
-		return
-	}
-	t := &tag{subscription: id, messageID: f.Get("message-id")}
+	t := &tag{messageID: f.Get("message-id")}
 	if d.version == wire.V12 {
 		t.ackID = f.Get("ack")
 	}
+	var end, drained, hungry bool
 	d.mu.Lock()
-	s := d.subscriptions[id]
-	// A sender can set the header, but not the id.
-	end := s != nil && s.browse && t.messageID == "0" && f.Get("browser") == "end"
-	hungry := false
-	if s != nil && !end {
-		s.unsettled[t] = struct{}{}
+	s := d.byName[f.Get("subscription")]
+	switch {
+	case s == nil:
+	case s.browse && t.messageID == "0" && f.Get("browser") == "end": // a sender can set the header, but not the id
+		end, s.drained = true, true
+		drained = !slices.ContainsFunc(d.subscriptions[s.id], func(part *subscription) bool { return !part.drained })
+	default:
+		t.subscription, s.unsettled[t] = s, struct{}{}
 		hungry = !s.hungry && s.starved()
 		s.hungry = s.hungry || hungry
 	}
@@ -38,12 +38,12 @@ func (d *driver) dispatch(f *wire.Frame) {
 	}
 	switch {
 	case s == nil: // it was on its way when the consumer closed, and the broker has it back
-	case end:
-		d.events.Drained(id)
-	default:
+	case drained:
+		d.events.Drained(s.id)
+	case !end:
 		d.delivery.Tag, d.delivery.Size = t, f.Size
 		d.incoming(f)
-		d.events.Deliver(id, &d.delivery)
+		d.events.Deliver(s.id, &d.delivery)
 		d.delivery, f.Body = jms.Delivery{}, nil // an idle link holds no body
 	}
 }

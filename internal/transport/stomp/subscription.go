@@ -1,17 +1,19 @@
 package stomp
 
 import (
+	"fmt"
 	"math"
-	"strconv"
 
 	"github.com/gojms/gojms/jms"
 )
 
+// subscription is one SUBSCRIBE. A [jms.Subscribe] has one, or one for each member of a composite queue.
 type subscription struct {
-	id     uint64
+	id     uint64 // of the jms.Subscribe
+	name   string // on the wire
 	browse bool
-	// plainTopic marks a topic subscription that is not durable.
-	plainTopic bool
+	// plainTopic marks a topic subscription that is not durable, and queues one to a wildcard of queues.
+	plainTopic, queues bool
 	// base is the prefetch that the broker was given.
 	base int
 
@@ -20,22 +22,26 @@ type subscription struct {
 	extension int // what the broker adds to base, or less
 	unsettled map[*tag]struct{}
 	hungry    bool // the writer has been asked for credit
+	drained   bool
 }
 
-// subscription returns a live subscription, or nil.
-func (d *driver) subscription(id uint64) *subscription {
+// parts returns the subscriptions of a [jms.Subscribe], or nil if it has ended.
+func (d *driver) parts(id uint64) []*subscription {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.subscriptions[id]
 }
 
-// forget ends a subscription on this side, and reports whether it was live.
-func (d *driver) forget(id uint64) bool {
+// forget ends a [jms.Subscribe] on this side, and returns its parts if it was live.
+func (d *driver) forget(id uint64) []*subscription {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	_, live := d.subscriptions[id]
+	parts := d.subscriptions[id]
 	delete(d.subscriptions, id)
-	return live
+	for _, s := range parts {
+		delete(d.byName, s.name)
+	}
+	return parts
 }
 
 // prefetch returns the prefetch to ask for. A broker's policy replaces one that looks like Java's
@@ -61,20 +67,8 @@ func (d *driver) subscribe(cmd *jms.Subscribe, done func(error)) {
 		d.refuse(unsupported("a pull, so the prefetch must be at least 1"))
 		return
 	}
-	s := &subscription{
-		id: cmd.ID, browse: cmd.Browse, plainTopic: cmd.Destination.IsTopic() && cmd.Durable == "",
-		base: prefetch(cmd), unsettled: map[*tag]struct{}{},
-	}
-	s.window = s.base
-	start := func(done func(error)) {
-		if d.subscribeFrame(cmd, int64(cmd.ID), s.base, done); d.outErr == nil {
-			d.mu.Lock()
-			defer d.mu.Unlock()
-			d.subscriptions[cmd.ID] = s
-		}
-	}
 	if !cmd.Destination.IsWildcard() && !cmd.Destination.IsComposite() {
-		start(func(err error) {
+		d.start(cmd, func(err error) {
 			if err != nil {
 				d.forget(cmd.ID)
 			}
@@ -89,26 +83,54 @@ func (d *driver) subscribe(cmd *jms.Subscribe, done func(error)) {
 			d.complete(done, err)
 			return
 		}
-		start(nil)
+		d.start(cmd, nil)
 		d.barrier(done)
 	}))
 }
 
-// trialID is no subscription's id.
-const trialID = -1
+// start subscribes to each member of a composite queue apart. Their copies of a message share its
+// id, by which Classic keeps a subscription's deliveries, so on one it would lose track of all but one.
+func (d *driver) start(cmd *jms.Subscribe, done func(error)) {
+	sources := []jms.Destination{cmd.Destination}
+	if cmd.Destination.IsQueue() {
+		sources = cmd.Destination.Members()
+	}
+	parts := make([]*subscription, len(sources))
+	for i, source := range sources {
+		base := prefetch(cmd)
+		parts[i] = &subscription{
+			id: cmd.ID, name: fmt.Sprintf("%d.%d", cmd.ID, i), browse: cmd.Browse,
+			plainTopic: source.IsTopic() && cmd.Durable == "", queues: source.IsQueue() && source.IsWildcard(),
+			base: base, window: base, unsettled: map[*tag]struct{}{},
+		}
+		d.subscribeFrame(cmd, parts[i].name, source, base, done)
+	}
+	if d.outErr != nil {
+		return
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.subscriptions[cmd.ID] = parts
+	for _, s := range parts {
+		d.byName[s.name] = s
+	}
+}
+
+// trialName is the name of no lasting subscription.
+const trialName = "trial"
 
 // trial subscribes without prefetch, and unsubscribes.
 func (d *driver) trial(cmd *jms.Subscribe, done func(error)) {
-	d.subscribeFrame(cmd, trialID, 0, done)
-	d.out.Command("UNSUBSCRIBE").Int("id", trialID)
+	d.subscribeFrame(cmd, trialName, cmd.Destination, 0, done)
+	d.out.Command("UNSUBSCRIBE").Header("id", trialName)
 	d.finish(func(error) {})
 }
 
-func (d *driver) subscribeFrame(cmd *jms.Subscribe, id int64, prefetch int, done func(error)) {
+func (d *driver) subscribeFrame(cmd *jms.Subscribe, name string, source jms.Destination, prefetch int, done func(error)) {
 	// Without a transformation, a map or an advisory comes with an empty body.
-	d.out.Command("SUBSCRIBE").Int("id", id).Header("ack", "client-individual").
+	d.out.Command("SUBSCRIBE").Header("id", name).Header("ack", "client-individual").
 		Header("transformation", "jms-xml").Int("activemq.prefetchSize", int64(prefetch))
-	d.header("destination", d.address(cmd.Destination))
+	d.header("destination", d.address(source))
 	d.header("selector", cmd.Selector)
 	d.header("activemq.subscriptionName", cmd.Durable)
 	flag := func(name string, set bool) {
@@ -128,29 +150,25 @@ func (d *driver) subscribeFrame(cmd *jms.Subscribe, id int64, prefetch int, done
 	d.finish(done)
 }
 
-func (d *driver) unsubscribe(id uint64, done func(error)) {
-	if d.forget(id) {
-		d.unsubscribeFrame(id, done)
-	} else {
-		d.barrier(done)
+func (d *driver) unsubscribe(parts []*subscription, done func(error)) {
+	for _, s := range parts {
+		d.withdrawCredit(s) // or the broker would hold on to the messages that it was given for
+		d.out.Command("UNSUBSCRIBE").Header("id", s.name).End(nil)
+	}
+	d.barrier(done)
+}
+
+// cancel gives back the messages of subscriptions that have been forgotten, and says that they have ended.
+func (d *driver) cancel(parts []*subscription, cause error) {
+	if len(parts) > 0 {
+		d.link.Submit(step(func() {
+			d.unsubscribe(parts, func(error) { d.events.Cancelled(parts[0].id, cause) })
+		}), nil)
 	}
 }
 
-func (d *driver) unsubscribeFrame(id uint64, done func(error)) {
-	d.withdrawCredit(id) // or the broker would hold on to the messages that it was given for
-	d.out.Command("UNSUBSCRIBE").Header("id", strconv.FormatUint(id, 10))
-	d.finish(done)
-}
-
-// cancel gives back the messages of a subscription that has been forgotten, and says that it has ended.
-func (d *driver) cancel(id uint64, cause error) {
-	d.link.Submit(step(func() {
-		d.unsubscribeFrame(id, func(error) { d.events.Cancelled(id, cause) })
-	}), nil)
-}
-
 func (d *driver) deleteDurable(name string, done func(error)) {
-	d.out.Command("UNSUBSCRIBE").Int("id", trialID)
+	d.out.Command("UNSUBSCRIBE").Header("id", trialName)
 	d.header("activemq.subscriptionName", name)
 	d.finish(done)
 }

@@ -111,7 +111,7 @@ func (d *driver) dropTemps() {
 func (d *driver) learnConnectionID(c *socket.Conn) error {
 	const self = "/temp-topic/self"
 	d.out = wire.Builder{Version: d.version}
-	d.out.Command("SUBSCRIBE").Int("id", trialID).Header("destination", self).End(nil)
+	d.out.Command("SUBSCRIBE").Header("id", trialName).Header("destination", self).End(nil)
 	d.out.Command("SEND").Header("destination", self).End(nil)
 	d.sends, d.temps = 1, make([]jms.Destination, 1)
 	exchange := func() (*wire.Frame, error) {
@@ -131,7 +131,7 @@ func (d *driver) learnConnectionID(c *socket.Conn) error {
 		return err
 	}
 	d.connectionID, _, _ = strings.Cut(f.Get("message-id"), wire.ProducerPart)
-	d.out.Command("UNSUBSCRIBE").Int("id", trialID).End(nil)
+	d.out.Command("UNSUBSCRIBE").Header("id", trialName).End(nil)
 	_, err = c.Write(d.out.Buf)
 	return err
 }

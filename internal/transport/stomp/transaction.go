@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strconv"
 
-	wire "github.com/gojms/gojms/internal/stomp"
+	"github.com/gojms/gojms/internal/openwire"
 	"github.com/gojms/gojms/jms"
 )
 
@@ -145,7 +145,7 @@ func (d *driver) commit(cmd *jms.Commit, done func(error)) {
 // checkAcks says why some acknowledgements cannot all be written.
 func (d *driver) checkAcks(acks []jms.Ack) error {
 	for _, ack := range acks {
-		if d.subscription(ack.Subscription) == nil {
+		if d.parts(ack.Subscription) == nil {
 			return notSent(errConsumerClosed)
 		}
 		for _, t := range ack.Tags {
@@ -177,16 +177,14 @@ func (d *driver) conclude(tx *transaction, acks []jms.Ack, obstacle error, done 
 			return
 		}
 		// The converter has forgotten the messages, so they can only go back to the broker.
-		var spoilt []uint64
+		var spoilt [][]*subscription
 		for _, ack := range acks {
-			if d.forget(ack.Subscription) {
-				spoilt = append(spoilt, ack.Subscription)
-			}
+			spoilt = append(spoilt, d.forget(ack.Subscription))
 		}
 		d.fail(tx, err, func(err error) {
 			d.complete(done, err)
-			for _, id := range spoilt {
-				d.cancel(id, fmt.Errorf("a commit failed: %w", err))
+			for _, parts := range spoilt {
+				d.cancel(parts, fmt.Errorf("a commit failed: %w", err))
 			}
 		})
 	})
@@ -197,7 +195,7 @@ func (d *driver) conclude(tx *transaction, acks []jms.Ack, obstacle error, done 
 func (d *driver) checkScheduler(done func(error)) {
 	probe := jms.Envelope{
 		Destination: jms.NewDestination(jms.KindTempQueue, d.name+":0"),
-		Properties:  map[string]any{wire.HeaderDelay: int64(1)},
+		Properties:  map[string]any{openwire.ScheduledDelay: int64(1)},
 	}
 	tx := d.begin(nil)
 	d.send(&probe, tx, func(answer error) {

@@ -10,7 +10,7 @@ import "github.com/gojms/gojms/jms"
 type credit struct {
 	tx   string // empty if there is none
 	acks int
-	to   map[uint64]*subscription
+	to   map[*subscription]struct{}
 }
 
 // spentCredit is how many ACKs that no longer widen a window the broker may have to remember.
@@ -23,7 +23,7 @@ func (s *subscription) starved() bool {
 }
 
 func (d *driver) setWindow(cmd *jms.SetWindow, done func(error)) {
-	if s := d.subscription(cmd.Subscription); s != nil {
+	for _, s := range d.parts(cmd.Subscription) {
 		d.mu.Lock()
 		s.window = cmd.Size
 		d.mu.Unlock()
@@ -40,7 +40,7 @@ func (d *driver) feed(s *subscription) {
 		need int
 		tags []*tag
 	)
-	if s.starved() && d.subscriptions[s.id] == s {
+	if s.starved() && d.byName[s.name] == s {
 		need = min(s.window, 2*len(s.unsettled)) - s.base - s.extension
 		for t := range s.unsettled {
 			if len(tags) == need {
@@ -59,10 +59,10 @@ func (d *driver) feed(s *subscription) {
 	d.mu.Unlock()
 
 	if d.credit.tx == "" {
-		d.credit = credit{tx: d.begin(nil), to: map[uint64]*subscription{}}
+		d.credit = credit{tx: d.begin(nil), to: map[*subscription]struct{}{}}
 	}
 	d.credit.acks += need
-	d.credit.to[s.id] = s
+	d.credit.to[s] = struct{}{}
 	for ; need > 0; need -= len(tags) {
 		for _, t := range tags[:min(need, len(tags))] {
 			d.ackFrame("ACK", t, d.credit.tx, nil)
@@ -76,17 +76,14 @@ func (d *driver) feed(s *subscription) {
 func (d *driver) retire(ack *jms.Ack, transacted bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	s := d.subscriptions[ack.Subscription]
-	if s == nil {
-		return
-	}
 	for _, t := range ack.Tags {
-		if checkTag(t) == nil { // any other still takes up room
-			delete(s.unsettled, t.(*tag))
+		if checkTag(t) != nil { // it still takes up room
+			continue
 		}
-	}
-	if !transacted || s.plainTopic {
-		s.extension = max(s.extension-len(ack.Tags), 0)
+		s := t.(*tag).subscription
+		if delete(s.unsettled, t.(*tag)); !transacted || s.plainTopic {
+			s.extension = max(s.extension-1, 0)
+		}
 	}
 }
 
@@ -97,7 +94,7 @@ func (d *driver) settled(acks []jms.Ack) {
 	}
 	needed := 0
 	d.mu.Lock()
-	for _, s := range d.credit.to {
+	for s := range d.credit.to {
 		if s.window > s.base {
 			needed += max(s.extension, 1)
 		}
@@ -107,15 +104,15 @@ func (d *driver) settled(acks []jms.Ack) {
 		d.abortCredit()
 	}
 	for _, ack := range acks {
-		if s := d.subscription(ack.Subscription); s != nil {
+		for _, s := range d.parts(ack.Subscription) {
 			d.feed(s)
 		}
 	}
 }
 
 // withdrawCredit sees to it that the broker has none for a subscription.
-func (d *driver) withdrawCredit(id uint64) {
-	if d.credit.to[id] != nil {
+func (d *driver) withdrawCredit(s *subscription) {
+	if _, ok := d.credit.to[s]; ok {
 		d.abortCredit()
 	}
 }
@@ -125,7 +122,7 @@ func (d *driver) abortCredit() {
 	old := d.credit
 	d.credit = credit{}
 	d.txFrame("ABORT", old.tx, nil)
-	for _, s := range old.to {
+	for s := range old.to {
 		d.mu.Lock()
 		s.extension = 0
 		d.mu.Unlock()

@@ -1,0 +1,2 @@
+// Package stomp tests what is particular to STOMP, on real brokers.
+package stomp
