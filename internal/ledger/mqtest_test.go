@@ -1,0 +1,81 @@
+package ledger_test
+
+import (
+	"cmp"
+	"flag"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/gojms/gojms/internal/ledger"
+	"github.com/gojms/gojms/jms"
+	"github.com/gojms/gojms/mqtest"
+)
+
+var (
+	seed   = flag.Uint64("seed", 0, "the seed of the traffic and the faults (default: a new one)")
+	rounds = flag.Int("rounds", 6, "the number of rounds")
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+var schemes = []string{"tcp", "stomp"}
+
+func config(pair *mqtest.Pair, scheme string) ledger.Config {
+	return ledger.Config{
+		URL: strings.ReplaceAll(pair.URL(), "tcp:", scheme+":"), Seed: cmp.Or(*seed, rand.Uint64()),
+		Pace: 20 * time.Millisecond, Calm: 60 * time.Millisecond, MaxInactivity: time.Second,
+	}
+}
+
+func allFaults(t *testing.T, run *ledger.Run, pair *mqtest.Pair) []ledger.Fault {
+	var anywhere jms.Destination
+	effect := func(rng *rand.Rand) mqtest.Effect { return rng.IntN(2) == 0 }
+	// A fault that has not struck would strike in the quiet, or in a later round.
+	struck := func(fault <-chan struct{}) {
+		select {
+		case <-fault:
+		case <-time.After(time.Minute):
+			require.Fail(t, "no traffic has reached the broker for a minute")
+		}
+	}
+	return append(run.NetworkFaults(), []ledger.Fault{
+		{Name: "kill the master", Strike: func(*rand.Rand) { require.NoError(t, pair.KillMaster(t.Context())) }},
+		{Name: "stop the broker for a while", Strike: func(rng *rand.Rand) {
+			require.NoError(t, pair.Stop())
+			time.Sleep(time.Duration(rng.IntN(300)) * time.Millisecond)
+			require.NoError(t, pair.Restart(t.Context()))
+		}},
+		{Name: "drop a commit's answer", Strike: func(rng *rand.Rand) { struck(pair.DropNextCommit(effect(rng))) }},
+		{Name: "drop a send's answer", Strike: func(rng *rand.Rand) { struck(pair.DropNextSend(anywhere, effect(rng))) }},
+		{Name: "refuse a send", Strike: func(*rand.Rand) { struck(pair.RefuseNextSend(anywhere, "no")) }},
+	}...)
+}
+
+func TestTheLedgerBalancesUnderSeededFaults(t *testing.T) {
+	for _, scheme := range schemes {
+		t.Run(scheme, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) { runOnPipes(t, scheme) })
+		})
+	}
+}
+
+func runOnPipes(t *testing.T, scheme string) {
+	pair := mqtest.StartPair(t, mqtest.WithPipes())
+	cfg := config(pair, scheme)
+	cfg.Dialer, cfg.Latency, cfg.Dedupe = pair, time.Millisecond, scheme == "stomp"
+	run := ledger.Start(t, cfg)
+	faults := allFaults(t, run, pair)
+	for range *rounds {
+		run.Round(run.Pick(10, faults)...)
+	}
+	report := run.Finish()
+	assert.Greater(t, report.Confirmed, 100)
+	assert.Greater(t, report.Interruptions, *rounds)
+}
