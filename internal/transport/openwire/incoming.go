@@ -79,14 +79,16 @@ func (d *driver) cluster(c *wire.ConnectionControl) {
 
 func (d *driver) dispatch(md *wire.MessageDispatch) {
 	id, m := uint64(md.ConsumerID.Value), md.Message
-	source, resized := md.Destination, false
+	var t *tag
 	if m != nil {
-		source = cmp.Or(source, m.Destination)
+		t = &tag{m.MessageID, cmp.Or(md.Destination, m.Destination)}
 	}
+	resized := false
 	d.mu.Lock()
 	s := d.subscriptions[id]
 	if s != nil && s.plural && m != nil {
-		s.member, resized, s.deferred = source, s.deferred, false
+		resized = s.deferred || s.repeat
+		s.member, s.latest, s.deferred, s.repeat = t.source, t, false, false
 	}
 	d.mu.Unlock()
 	if resized {
@@ -97,7 +99,7 @@ func (d *driver) dispatch(md *wire.MessageDispatch) {
 	case m == nil:
 		d.events.Drained(id)
 	default:
-		d.incoming(m, int(md.RedeliveryCounter), source)
+		d.incoming(m, int(md.RedeliveryCounter), t)
 		if m.MessageID.ProducerID.SessionID == stompSession && m.DataStructure == nil {
 			restore(&d.delivery)
 		}
@@ -107,11 +109,11 @@ func (d *driver) dispatch(md *wire.MessageDispatch) {
 }
 
 // incoming fills d.delivery from m, which the next read overwrites.
-func (d *driver) incoming(m *wire.Message, redeliveries int, source wire.Destination) {
+func (d *driver) incoming(m *wire.Message, redeliveries int, t *tag) {
 	out, limits := &d.delivery, &d.limits
 	out.Envelope = m.Headers()
 	out.Redeliveries = redeliveries
-	out.Tag, out.Size = &tag{m.MessageID, source}, d.reader.Size()
+	out.Tag, out.Size = t, d.reader.Size()
 	if raw, blob := m.Properties, m.Blob; len(raw) > 0 || blob != nil {
 		out.DecodeProperties = func() (map[string]any, error) { return decodeProperties(raw, blob, *limits) }
 	}

@@ -21,7 +21,9 @@ type subscription struct {
 	// These are guarded by driver.mu.
 	member   wire.Destination // a real destination that it consumes from, if one is known
 	window   int
-	deferred bool // the broker hears of window after the next delivery
+	latest   *tag // the last delivery
+	deferred bool // the broker hears of window only after the next delivery
+	repeat   bool // it hears of it again then
 }
 
 // tag is a [jms.Tag].
@@ -108,7 +110,7 @@ func (d *driver) setWindow(cmd *jms.SetWindow, done func(error)) {
 		// The broker creates any destination that the command names. While no member of a wildcard is
 		// known, nothing has been delivered, so only a change to or from 0 is too urgent to wait.
 		s.deferred = s.member.Type == 0 && s.window > 0 && cmd.Size > 0
-		s.window = cmd.Size
+		s.window, s.repeat = cmd.Size, s.plural
 	}
 	d.mu.Unlock()
 	d.sendWindow(cmd.Subscription, done)
@@ -116,9 +118,11 @@ func (d *driver) setWindow(cmd *jms.SetWindow, done func(error)) {
 
 func (d *driver) sendWindow(id uint64, done func(error)) {
 	var control *wire.ConsumerControl
+	var latest *tag
 	d.mu.Lock()
 	if s := d.subscriptions[id]; s != nil && !s.deferred {
 		control = &wire.ConsumerControl{ConsumerID: s.id, Destination: cmp.Or(s.member, s.destination), Prefetch: clamp(s.window)}
+		latest = s.latest
 	}
 	d.mu.Unlock()
 	if control == nil {
@@ -126,6 +130,15 @@ func (d *driver) sendWindow(id uint64, done func(error)) {
 		return
 	}
 	d.request(control, done)
+	if latest != nil && latest.source.JMS().IsQueue() {
+		// The broker offers the new room only to the one queue named. An acknowledgement makes it look at
+		// them all, and this kind settles nothing. It is refused if the message is settled already: then
+		// either there was room before, or another delivery is on its way, and the window is repeated.
+		d.request(&wire.MessageAck{
+			ConsumerID: control.ConsumerID, Destination: latest.source, AckType: wire.AckRedelivered,
+			FirstMessageID: latest.id, LastMessageID: latest.id, MessageCount: 1,
+		}, func(error) {})
+	}
 }
 
 func (d *driver) pull(cmd *jms.Pull, done func(error)) {

@@ -3,6 +3,7 @@ package socket
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -141,14 +142,27 @@ func (c *Conn) secure(ctx context.Context) error {
 	defer probing.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	probing.Go(func() { c.probe(ctx) })
+	probing.Go(func() {
+		select {
+		case <-ctx.Done():
+		case <-time.After(probeDelay): // a STOMP port takes a TLS greeting for the start of a frame, and waits
+			if wrong := c.probe(ctx, STOMP, "HELLO\n\n\x00"); wrong != nil {
+				c.abort(wrong)
+			}
+		}
+	})
 
 	client := tls.Client(c.raw, config)
 	c.stream = client
-	if err := client.Handshake(); err != nil {
-		return c.diagnose(fmt.Errorf("TLS handshake: %w", err))
+	err := client.Handshake()
+	if err == nil {
+		return nil
 	}
-	return nil
+	if err = c.diagnose(fmt.Errorf("TLS handshake: %w", err)); errors.Is(err, jms.ErrIncompatible) || ctx.Err() != nil {
+		return err
+	}
+	// An OpenWire port may hang up on a TLS greeting before it has sent its own.
+	return cmp.Or(c.probe(ctx, OpenWire, ""), err)
 }
 
 // Greet writes hello, waits for the peer's first bytes and checks that they belong to the protocol.

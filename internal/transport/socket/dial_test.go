@@ -71,6 +71,14 @@ func stompPort(c net.Conn) {
 	}
 }
 
+// hastyPort is an OpenWire port that hangs up on a client that speaks first.
+func hastyPort(c net.Conn) {
+	_ = c.SetReadDeadline(time.Now().Add(time.Millisecond))
+	if n, _ := c.Read(make([]byte, 1)); n == 0 {
+		openWirePort(c)
+	}
+}
+
 // dial greets an OpenWire broker, and returns the error and how long it took on a fake clock.
 func dial(t *testing.T, o socket.Options) (took time.Duration, err error) {
 	synctest.Test(t, func(t *testing.T) {
@@ -110,6 +118,7 @@ func TestTheWrongKindOfPortIsNamedAtOnce(t *testing.T) {
 		"TLS":                     {saying("\x15\x03\x03\x00\x02\x02\x50"), nil, "expects TLS: use ssl://"},
 		"SSH":                     {saying("SSH-2.0-OpenSSH\r\n"), nil, `starts with "SSH-2"`},
 		"plain OpenWire with TLS": {openWirePort, client, "speaks OpenWire without TLS: use tcp://"},
+		"hasty OpenWire with TLS": {hastyPort, client, "speaks OpenWire without TLS: use tcp://"},
 		"plain STOMP with TLS":    {stompPort, client, "use stomp://"},
 		"plain SSH with TLS":      {saying("SSH-2.0-OpenSSH\r\n"), client, "does not speak TLS: try tcp://"},
 		"STOMP behind TLS":        {port(stompPort).behindTLS(server), client, "use stomp+ssl://"},

@@ -100,30 +100,28 @@ func (c *Conn) diagnose(err error) error {
 	return fmt.Errorf("%w%s", err, c.hint())
 }
 
-// probeDelay is how long a TLS handshake may take before the port is tried in plain text.
+// probeDelay is how long a TLS handshake may take before the port is tried in plain text, and how
+// long such a try lasts.
 const probeDelay = 2 * time.Second
 
-// probe aborts the dial if the port turns out to speak STOMP in plain text. Such a port takes a TLS
-// greeting for the start of a frame, and waits for the rest. The probe carries no credentials.
-func (c *Conn) probe(ctx context.Context) {
-	select {
-	case <-ctx.Done():
-		return
-	case <-time.After(probeDelay):
-	}
-	conn, err := c.Options.Dialer.DialContext(ctx, "tcp", c.Options.HostPort)
-	if err != nil {
-		return
-	}
-	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	if _, err := io.WriteString(conn, "HELLO\n\n\x00"); err != nil {
-		return
-	}
+// probe opens a second connection in plain text, says hello, and returns an error only if the port
+// answers in the suspected protocol. It sends no credentials.
+func (c *Conn) probe(ctx context.Context, suspect Protocol, hello string) error {
+	ctx, cancel := context.WithTimeout(ctx, probeDelay)
+	defer cancel()
 	first := make([]byte, signatureSize)
-	if _, err := io.ReadFull(conn, first); err == nil && identify(first) == STOMP {
-		c.abort(c.wrongPeer(STOMP, first, false))
+	if conn, err := c.Options.Dialer.DialContext(ctx, "tcp", c.Options.HostPort); err == nil {
+		defer conn.Close()
+		defer context.AfterFunc(ctx, func() { conn.Close() })()
+		if hello != "" {
+			_, _ = io.WriteString(conn, hello) // a port that fails either call has not answered
+		}
+		_, _ = io.ReadFull(conn, first)
 	}
+	if identify(first) != suspect {
+		return nil
+	}
+	return c.wrongPeer(suspect, first, false)
 }
 
 // alertAdvice explains a TLS alert from the peer, if it is one that another attempt would meet again.
