@@ -88,7 +88,12 @@ func compile(dir, classpath string) error {
 // Python starts the stomp.py peer. Its operations are the marked functions of python/peer.py.
 func Python() (*Peer, error) {
 	// Debian's modules are installed for Debian's interpreter, which may not be first on the PATH.
-	return start(exec.Command("/usr/bin/python3", "-c", pythonSource), "")
+	return Command("/usr/bin/python3", "-c", pythonSource)
+}
+
+// Command starts any program that behaves as a peer.
+func Command(name string, args ...string) (*Peer, error) {
+	return start(exec.Command(name, args...), "")
 }
 
 func start(cmd *exec.Cmd, dir string) (*Peer, error) {

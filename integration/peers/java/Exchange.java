@@ -104,7 +104,9 @@ final class Exchange {
     private static Map<String, Object> describe(Message message) throws Exception {
         Map<String, Object> properties = new HashMap<>();
         for (String name : names(message.getPropertyNames())) {
-            properties.put(name, message.getObjectProperty(name));
+            if (!name.startsWith("JMSXGroup")) { // these are described as headers
+                properties.put(name, message.getObjectProperty(name));
+            }
         }
         Map<String, Object> json = new HashMap<>(describeBody(message));
         json.put("properties", Values.writeMap(properties));
