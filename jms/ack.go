@@ -137,11 +137,41 @@ func (d *delivery) ack(ctx context.Context) error {
 	default:
 		k.consume(d)
 	}
-	k.flushAcks()
-	if l := k.subscription.link; l != nil {
-		if err := l.wait(ctx, l.ask(&Ping{})); err != nil {
-			return &outcomeError{outcome: ErrOutcomeUnknown, cause: err}
-		}
+	l := k.subscription.link
+	if l == nil {
+		return nil
+	}
+	answer := make(chan error, 1)
+	l.ackers = append(l.ackers, acker{k, answer})
+	l.confirmAcks()
+	if err := l.wait(ctx, answer); err != nil {
+		return &outcomeError{outcome: ErrOutcomeUnknown, cause: err}
 	}
 	return nil
+}
+
+// acker is a call of [Message.Ack] that waits for its turn.
+type acker struct {
+	consumer *Consumer
+	answer   chan<- error
+}
+
+// confirmAcks sends the acknowledgements of all who wait, and one ping to answer them. Those who
+// come while it is under way share the next.
+func (l *link) confirmAcks() {
+	ackers := l.ackers
+	if l.confirming || len(ackers) == 0 {
+		return
+	}
+	l.ackers, l.confirming = nil, true
+	for _, a := range ackers {
+		a.consumer.flushAcks()
+	}
+	l.submit(&Ping{}, func(err error) {
+		for _, a := range ackers {
+			a.answer <- err
+		}
+		l.confirming = false
+		l.confirmAcks()
+	})
 }

@@ -16,6 +16,8 @@ type link struct {
 
 	subscriptions    map[uint64]*Consumer
 	lastSubscription uint64
+	ackers           []acker
+	confirming       bool // a ping for earlier ackers is under way
 	blocked          bool // the broker has announced flow control
 	schedulerOK      bool
 }

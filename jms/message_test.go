@@ -14,7 +14,7 @@ import (
 func TestParseDestination(t *testing.T) {
 	for text, want := range map[string]jms.Destination{
 		"orders":                      orders,
-		"Queue:// orders":            orders,
+		"Queue:// orders":             orders,
 		"topic://prices":              prices,
 		"orders,topic://prices":       jms.Composite(orders, prices),
 		"temp-queue://ID:host-1:1:23": jms.NewDestination(jms.KindTempQueue, "ID:host-1:1:23"),
