@@ -153,6 +153,9 @@ func TestBothProtocolsShareAPortWithTLSAndLogins(t *testing.T) {
 		}
 	}
 	holds(t, b, orders, urls...)
+
+	_, err := gojms.Connect(patient(t), "failover:(tcp://"+b.Addr()+")", quiet)
+	assert.ErrorIs(t, err, jms.ErrIncompatible)
 }
 
 func TestWaitsSayWhatTheyLack(t *testing.T) {

@@ -25,6 +25,10 @@ const (
 	maxUnread = 1 << 14
 
 	bufferSize = 64 << 10
+
+	// fatalAlert is the TLS record with which ActiveMQ answers plain text. It tells a client that its
+	// URL is wrong, where a bare close would look like a crash.
+	fatalAlert = "\x15\x03\x03\x00\x02\x02\x50"
 )
 
 // outgoing is a command on its way to a client.
@@ -84,7 +88,11 @@ func (c *connection) run(url string) {
 func (c *connection) sniff(url string) (front.Front, error) {
 	s, b := c.socket, c.broker
 	if secure, ok := s.stream.(*tls.Conn); ok {
-		if err := secure.Handshake(); err != nil { //nolint:noctx // the link has a deadline
+		err := secure.Handshake() // the link has a deadline
+		if plain, ok := errors.AsType[tls.RecordHeaderError](err); ok && plain.Conn != nil {
+			_, _ = io.WriteString(plain.Conn, fatalAlert) // the client may have gone
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
