@@ -1,0 +1,2 @@
+// Package console tests the broker's web console in headless Chromium.
+package console
