@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"time"
 
+	"github.com/gojms/gojms/internal/broker"
 	"github.com/gojms/gojms/internal/openwire"
-	"github.com/gojms/gojms/internal/stomp"
 	"github.com/gojms/gojms/jms"
 )
 
@@ -43,15 +43,14 @@ func decode(encoded []*openwire.Message) []*jms.Message {
 
 // toEnvelope shares no bytes with m. A body that cannot be decoded is given as it came, as bytes.
 func toEnvelope(m *openwire.Message) jms.Envelope {
-	e := m.Headers()
+	e := broker.Describe(m)
+	if e.Body.Kind == jms.NoBody {
+		return e
+	}
 	own := openwire.Message{Kind: m.Kind, Compressed: m.Compressed, Content: bytes.Clone(m.Content)}
 	var err error
 	if e.Body, err = own.Body(openwire.Limits{}); err != nil {
 		e.Body = jms.Body{Kind: jms.BytesBody, Bytes: own.Content}
-	}
-	e.Properties, _ = openwire.DecodeMap(bytes.Clone(m.Properties), openwire.Limits{}) // the broker has checked them
-	if m.ProducerID.SessionID == -1 {                                                  // it came over STOMP
-		stomp.Restore(&e)
 	}
 	return e
 }

@@ -67,6 +67,7 @@ func TestSchedulerProperties(t *testing.T) {
 	refused("AMQ_SCHEDULED_DELAY", 1.0, "MessageFormatException")
 	refused("AMQ_SCHEDULED_REPEAT", int64(1), "MessageFormatException")
 	refused("AMQ_SCHEDULED_REPEAT", int32(1001), "MessageFormatException")
+	refused("AMQ_SCHEDULED_CRON", "0 0 * * MON", "MessageFormatException")
 	refused("AMQ_SCHEDULED_CRON", "0 0 31 2 *", "MessageFormatException")
 
 	c.send(orders, "once is enough", with(map[string]any{"AMQ_SCHEDULED_DELAY": int64(1e9), "scheduledJobId": "old"}))

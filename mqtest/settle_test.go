@@ -129,7 +129,8 @@ func TestARetriedDeadLetterCanDieAgain(t *testing.T) {
 	con := c.consume(orders, 9)
 	first := con.expect("1", "2")
 	c.do(con.ack(wire.AckPoison, first...))
-	require.NoError(t, b.Publish(deadLetters.JMS(), jms.NewTextMessage("from nowhere")))
+	require.NoError(t, b.Publish(deadLetters.JMS(), jms.NewTextMessage("from nowhere"),
+		jms.NewMessage(jms.Envelope{OriginalDestination: jms.Topic("unheard"), Body: jms.Body{Kind: jms.TextBody, Text: "for nobody"}})))
 
 	n, err := b.Retry(deadLetters.JMS(), first[1].MessageID.String())
 	require.NoError(t, err)
@@ -143,5 +144,5 @@ func TestARetriedDeadLetterCanDieAgain(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 2, n)
 	con.expect("1", "2")
-	holds(t, b, deadLetters, "from nowhere")
+	holds(t, b, deadLetters, "from nowhere", "for nobody")
 }

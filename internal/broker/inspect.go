@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gojms/gojms/internal/openwire"
+	"github.com/gojms/gojms/internal/stomp"
 	"github.com/gojms/gojms/jms"
 )
 
@@ -160,6 +162,16 @@ func copies(entries []*entry) []*openwire.Message {
 		messages[i].RedeliveryCounter = e.redeliveries
 	}
 	return messages
+}
+
+// Describe returns a message without its body, as package gojms would receive it.
+func Describe(m *openwire.Message) jms.Envelope {
+	e := m.Headers()
+	e.Properties, _ = openwire.DecodeMap(bytes.Clone(m.Properties), ownLimits) // they were checked on the way in
+	if m.ProducerID.SessionID == -1 {                                          // it came over STOMP
+		stomp.Restore(&e)
+	}
+	return e
 }
 
 // Peek returns a queue's first messages, or all for a negative limit. It includes those in flight.

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/gojms/gojms/internal/openwire"
@@ -49,9 +50,7 @@ func (b *Broker) Publish(messages []*openwire.Message) error {
 	err := b.operate(context.Background(), func() bool {
 		for i := 0; i < len(messages) && refusal == nil; i++ {
 			m := (*message)(messages[i])
-			id := b.ownMessageID()
-			id.TextView = m.MessageID.TextView
-			m.MessageID, m.ProducerID = id, id.ProducerID
+			b.renumber(m)
 			var scheduled bool
 			if scheduled, refusal = b.divertToScheduler(m, m.properties(), nil); !scheduled {
 				refusal = b.publish(m)
@@ -96,12 +95,14 @@ func (b *Broker) Purge(queue jms.Destination) (n int, err error) {
 }
 
 // Retry moves dead letters back to where they came from: those with the given ids, or all. It
-// leaves any that a consumer holds, or whose source is unknown or gone.
+// leaves any that a consumer holds, or whose source is unknown, gone or a topic without subscribers.
 func (b *Broker) Retry(queue jms.Destination, ids []string) (n int, err error) {
 	ids = slices.Sorted(slices.Values(ids))
 	err = b.operate(context.Background(), func() bool {
 		for _, e := range collect(b.queuesOf(queue), -1, func(e *entry) bool { return e.state != inFlight }) {
-			if _, named := slices.BinarySearch(ids, e.msg.MessageID.String()); (named || len(ids) == 0) && b.retry(e) {
+			letter := Describe(e.msg.wire())
+			if _, named := slices.BinarySearch(ids, letter.ID); (named || len(ids) == 0) && b.retry(e.msg, letter) == nil {
+				b.consume(e)
 				n++
 			}
 		}
@@ -112,15 +113,30 @@ func (b *Broker) Retry(queue jms.Destination, ids []string) (n int, err error) {
 
 // retry sends a dead letter back. It keeps its JMSMessageID as text, over a new number, since every
 // audit on its way, the dead-letter strategy's too, would drop the old one.
-func (b *Broker) retry(e *entry) bool {
-	m := e.msg.clone()
-	m.Destination, m.OriginalDestination = m.OriginalDestination, name{}
-	m.MessageID = b.ownMessageID()
-	m.MessageID.TextView = e.msg.MessageID.String()
-	m.editProperties(nil, propertyCause, propertyOriginalExpiration, propertyOriginalMode)
-	if b.publish(m) != nil {
-		return false
+func (b *Broker) retry(dead *message, letter jms.Envelope) (err error) {
+	letter.Destination, letter.OriginalDestination = letter.OriginalDestination, jms.Destination{}
+	for _, key := range []string{propertyCause, propertyOriginalExpiration, propertyOriginalMode} {
+		delete(letter.Properties, key)
 	}
-	b.consume(e)
-	return true
+	m := new(message)
+	m.wire().SetHeaders(&letter)
+	if d := b.destinations[m.Destination]; !isQueue(m.Destination) && (d == nil || len(d.subscriptions) == 0) {
+		return errors.New("nobody would get it")
+	}
+	m.Kind, m.Content, m.Compressed = dead.Kind, dead.Content, dead.Compressed
+	if m.Properties, err = openwire.AppendMap(nil, letter.Properties, ownLimits); err != nil {
+		return err
+	}
+	if _, err := new(gate).check(m.wire()); err != nil {
+		return err
+	}
+	b.renumber(m)
+	return b.publish(m)
+}
+
+// renumber makes a message the broker's own, under the same JMSMessageID if that is text.
+func (b *Broker) renumber(m *message) {
+	id := b.ownMessageID()
+	id.TextView = m.MessageID.TextView
+	m.MessageID, m.ProducerID = id, id.ProducerID
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/robfig/cron/v3"
 
@@ -115,8 +116,8 @@ func number(properties map[string]any, key string, bits int) (int64, error) {
 // nextCron returns when a five-field expression next fires.
 func nextCron(spec string) (int64, error) {
 	fields := strings.Fields(spec)
-	if len(fields) != 5 {
-		return 0, errors.New("a cron expression has five fields")
+	if len(fields) != 5 || strings.ContainsFunc(spec, unicode.IsLetter) { // ActiveMQ knows no names of days or months
+		return 0, errors.New("a cron expression has five fields of numbers")
 	}
 	schedule, err := cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow).Parse(strings.Join(fields, " "))
 	if err != nil {
