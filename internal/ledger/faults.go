@@ -46,3 +46,10 @@ func (r *Run) NetworkFaults() []Fault {
 		}),
 	}
 }
+
+// BusyHandlers returns a fault that holds up the last pool for up to limit, so that the queues fill.
+func (r *Run) BusyHandlers(limit time.Duration) Fault {
+	return Fault{"hold up the handlers", func(rng *rand.Rand) {
+		r.busyUntil.Store(time.Now().Add(upTo(rng, limit)).UnixNano())
+	}}
+}

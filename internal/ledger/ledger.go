@@ -16,6 +16,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -64,6 +65,8 @@ type Run struct {
 	books   books
 	history history
 	log     *slog.Logger
+
+	busyUntil atomic.Int64 // in Unix nanoseconds
 }
 
 // Start connects, and starts the pools. A run that fails logs its seed and its latest events.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"flag"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -34,6 +35,14 @@ func config(pair *mqtest.Pair, scheme string) ledger.Config {
 	}
 }
 
+func outage(t *testing.T, pair *mqtest.Pair, least, most time.Duration) ledger.Fault {
+	return ledger.Fault{Name: "stop the broker for a while", Strike: func(rng *rand.Rand) {
+		require.NoError(t, pair.Stop())
+		time.Sleep(least + time.Duration(rng.Int64N(int64(most-least))))
+		require.NoError(t, pair.Restart(t.Context()))
+	}}
+}
+
 func allFaults(t *testing.T, run *ledger.Run, pair *mqtest.Pair) []ledger.Fault {
 	var anywhere jms.Destination
 	effect := func(rng *rand.Rand) mqtest.Effect { return rng.IntN(2) == 0 }
@@ -47,35 +56,52 @@ func allFaults(t *testing.T, run *ledger.Run, pair *mqtest.Pair) []ledger.Fault 
 	}
 	return append(run.NetworkFaults(), []ledger.Fault{
 		{Name: "kill the master", Strike: func(*rand.Rand) { require.NoError(t, pair.KillMaster(t.Context())) }},
-		{Name: "stop the broker for a while", Strike: func(rng *rand.Rand) {
-			require.NoError(t, pair.Stop())
-			time.Sleep(time.Duration(rng.IntN(300)) * time.Millisecond)
-			require.NoError(t, pair.Restart(t.Context()))
-		}},
+		outage(t, pair, 0, 300*time.Millisecond),
 		{Name: "drop a commit's answer", Strike: func(rng *rand.Rand) { struck(pair.DropNextCommit(effect(rng))) }},
 		{Name: "drop a send's answer", Strike: func(rng *rand.Rand) { struck(pair.DropNextSend(anywhere, effect(rng))) }},
 		{Name: "refuse a send", Strike: func(*rand.Rand) { struck(pair.RefuseNextSend(anywhere, "no")) }},
 	}...)
 }
 
-func TestTheLedgerBalancesUnderSeededFaults(t *testing.T) {
+// onPipes runs test over each protocol, on a fake clock.
+func onPipes(t *testing.T, policy mqtest.Policy, test func(*testing.T, *ledger.Run, *mqtest.Pair)) {
 	for _, scheme := range schemes {
 		t.Run(scheme, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) { runOnPipes(t, scheme) })
+			synctest.Test(t, func(t *testing.T) {
+				pair := mqtest.StartPair(t, mqtest.WithPipes(), mqtest.WithPolicy(jms.Queue("ledger.>"), policy))
+				cfg := config(pair, scheme)
+				cfg.Dialer, cfg.Latency, cfg.Dedupe = pair, time.Millisecond, scheme == "stomp"
+				run := ledger.Start(t, cfg)
+				test(t, run, pair)
+				report := run.Finish()
+				assert.Greater(t, report.Confirmed, 100)
+				assert.Positive(t, report.Interruptions)
+			})
 		})
 	}
 }
 
-func runOnPipes(t *testing.T, scheme string) {
-	pair := mqtest.StartPair(t, mqtest.WithPipes())
-	cfg := config(pair, scheme)
-	cfg.Dialer, cfg.Latency, cfg.Dedupe = pair, time.Millisecond, scheme == "stomp"
-	run := ledger.Start(t, cfg)
-	faults := allFaults(t, run, pair)
-	for range *rounds {
-		run.Round(run.Pick(10, faults)...)
-	}
-	report := run.Finish()
-	assert.Greater(t, report.Confirmed, 100)
-	assert.Greater(t, report.Interruptions, *rounds)
+func TestTheLedgerBalancesUnderSeededFaults(t *testing.T) {
+	onPipes(t, mqtest.Policy{}, func(t *testing.T, run *ledger.Run, pair *mqtest.Pair) {
+		faults := allFaults(t, run, pair)
+		for range *rounds {
+			run.Round(run.Pick(10, faults)...)
+		}
+	})
+}
+
+func TestTheLedgerBalancesWhileQueuesAreFull(t *testing.T) {
+	onPipes(t, mqtest.Policy{MemoryLimit: 1 << 20}, func(t *testing.T, run *ledger.Run, pair *mqtest.Pair) {
+		faults := allFaults(t, run, pair)
+		wait := ledger.Fault{Name: "wait", Strike: func(rng *rand.Rand) { time.Sleep(time.Duration(rng.IntN(8)) * time.Second) }}
+		for range 1 + *rounds/6 {
+			run.Round(slices.Concat([]ledger.Fault{run.BusyHandlers(20 * time.Second), wait}, run.Pick(10, faults))...)
+		}
+	})
+}
+
+func TestTheLedgerBalancesAfterAnOutageThatOutlastsTheSends(t *testing.T) {
+	onPipes(t, mqtest.Policy{}, func(t *testing.T, run *ledger.Run, pair *mqtest.Pair) {
+		run.Round(append(run.Pick(5, run.NetworkFaults()), outage(t, pair, 35*time.Second, time.Minute))...)
+	})
 }

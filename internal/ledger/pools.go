@@ -92,6 +92,7 @@ func (r *Run) recordArrival(next listener.Handler) listener.Handler {
 }
 
 func (r *Run) handle(_ context.Context, n note) (err error) {
+	time.Sleep(time.Until(time.Unix(0, r.busyUntil.Load())))
 	r.books.update(n, func(m *message) {
 		switch {
 		case n.Fate == poison:
