@@ -85,7 +85,8 @@ func (u *unit) commit() {
 }
 
 func (u *unit) answered(err error) {
-	if err != nil && len(u.jobs) > 1 && !errors.Is(err, ErrOutcomeUnknown) {
+	// New numbers would duplicate a unit in doubt, so its refusal leaves every outcome unknown.
+	if err != nil && len(u.jobs) > 1 && !u.doubt && !errors.Is(err, ErrOutcomeUnknown) {
 		u.requeue(true) // one at a time, each finds out whether it was the cause
 		return
 	}
