@@ -114,21 +114,18 @@ type MessageEvent struct {
 
 // Expired reports the messages of dest whose time to live runs out.
 func Expired(dest jms.Destination) Advisory[MessageEvent] {
-	return Advisory[MessageEvent]{topicAbout("Expired", dest), readMessageEvent}
+	return Advisory[MessageEvent]{topicAbout("Expired", dest), func(n notice) MessageEvent {
+		id := textProperty(n.msg, "orignalMessageId") //nolint:misspell // ActiveMQ's spelling
+		return MessageEvent{Destination: n.watched(), MessageID: cmp.Or(id, n.text("messageId")), CorrelationID: n.text("correlationId")}
+	}}
 }
 
 // NoConsumers reports the non-persistent messages that are sent to dest while it has no consumer.
-// The broker's policy for dest must set sendAdvisoryIfNoConsumers.
+// The broker's policy for dest must set sendAdvisoryIfNoConsumers. [Message] returns a copy of each.
 func NoConsumers(dest jms.Destination) Advisory[MessageEvent] {
-	return Advisory[MessageEvent]{topicAbout("NoConsumer", dest), readMessageEvent}
-}
-
-func readMessageEvent(n notice) MessageEvent {
-	if original := n.msg.OriginalDestination(); !original.IsZero() { // the broker passed on the message itself
-		return MessageEvent{Destination: original, MessageID: n.msg.ID(), CorrelationID: n.msg.CorrelationID()}
-	}
-	id := textProperty(n.msg, "orignalMessageId") //nolint:misspell // ActiveMQ's spelling
-	return MessageEvent{Destination: n.subject(), MessageID: cmp.Or(id, n.text("messageId")), CorrelationID: n.text("correlationId")}
+	return Advisory[MessageEvent]{topicAbout("NoConsumer", dest), func(n notice) MessageEvent {
+		return MessageEvent{Destination: n.watched(), MessageID: n.msg.ID(), CorrelationID: n.msg.CorrelationID()}
+	}}
 }
 
 // topicAbout returns the topic of one kind of event at dest, as in "ActiveMQ.Advisory.Consumer.Queue.orders".
@@ -167,11 +164,16 @@ func (n notice) count(property string) int {
 	return count
 }
 
-// subject returns the destination that the notice names, or else the one that its topic is about.
+// subject returns the destination that the notice names, or else the watched one.
 func (n notice) subject() jms.Destination {
 	if dest, err := jms.ParseDestination(n.text("destination")); err == nil && !dest.IsZero() {
 		return dest
 	}
+	return n.watched()
+}
+
+// watched returns the destination that the notice's topic is about.
+func (n notice) watched() jms.Destination {
 	_, rest, _ := strings.Cut(strings.TrimPrefix(n.msg.Destination().Name(), advisoryPrefix), ".")
 	kind, name, _ := strings.Cut(rest, ".")
 	if name = strings.ReplaceAll(name, "&sbquo;", ","); kind == "Queue" {

@@ -140,8 +140,10 @@ func (l *Listener) deliver(ctx context.Context, msgs []*jms.Message, tx *jms.Tx)
 	if ctx = c; c.failed.Load() != nil {
 		ctx = *c.failed.Load()
 	}
-	for _, msg := range msgs {
-		l.report(ctx, msg, err)
+	if len(msgs) == 1 {
+		l.report(ctx, msgs[0], err)
+	} else {
+		l.report(ctx, nil, l.blame(fmt.Errorf("a batch of %d failed, and will be tried one by one: %w", len(msgs), err)))
 	}
 	return err
 }

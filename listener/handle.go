@@ -31,7 +31,8 @@ func decodeAndCall[T any](ctx context.Context, c template.Converter, msg *jms.Me
 }
 
 // HandleBatch is [Handle] for several messages at a time, as [Batch] sets. They are acknowledged
-// together, or fail together.
+// together. After a failure they come again one by one, at no cost in attempts, so that only those
+// at fault are dead-lettered.
 func HandleBatch[T any](c *Container, dest jms.Destination, fn func(context.Context, []T) error, opts ...Option) *Listener {
 	l := c.newListener(dest, fn != nil, opts)
 	return c.add(l, func(ctx context.Context, d Delivery) error {

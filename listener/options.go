@@ -177,7 +177,7 @@ func Use(middleware ...Middleware) Option {
 // OnError has hook see each failure, in place of the connection's logger. For a handler's, it runs
 // on the worker before the message is retried or dead-lettered: [jms.Message.FinalAttempt] and
 // [jms.IsPermanent] say which. ctx has the values of the handler's context, but neither its deadline
-// nor its transaction. msg is nil for a failure of no one message, such as that of a commit.
+// nor its transaction. msg is nil for a failure of no one message, such as that of a commit or a batch.
 func OnError(hook func(ctx context.Context, msg *jms.Message, err error)) Option {
 	return func(s *settings) { s.onError = hook }
 }

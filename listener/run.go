@@ -1,11 +1,9 @@
 package listener
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/gojms/gojms/jms"
@@ -15,9 +13,10 @@ import (
 // Pause, Resume and Stop ends a shift, and the next one does what is then wanted.
 type run struct {
 	listener *Listener
-	// intake ends at Stop. handlers is the parent of the handlers' contexts, and ends if Stop's does.
-	intake, handlers context.Context
-	endIntake, abort context.CancelFunc
+	// intake ends at Stop, and grace with Stop's context. handlers, the parent of the handlers'
+	// contexts, ends only after the consumer, so that being cancelled costs no message an attempt.
+	intake, grace, handlers          context.Context
+	endIntake, endGrace, endHandlers context.CancelFunc
 	// started gets the result of the first subscription, and done is closed at the end.
 	started  chan error
 	done     chan struct{}
@@ -45,7 +44,8 @@ func (l *Listener) start(ctx context.Context, awaited bool) (wait func() error) 
 		r.start = ctx
 	}
 	r.intake, r.endIntake = context.WithCancel(context.Background())
-	r.handlers, r.abort = context.WithCancel(context.Background())
+	r.grace, r.endGrace = context.WithCancel(context.Background())
+	r.handlers, r.endHandlers = context.WithCancel(context.Background())
 	l.run, l.failure = r, nil
 	l.setState(Starting)
 	go r.supervise()
@@ -65,12 +65,15 @@ func (l *Listener) halt() *run {
 
 // wait waits for a halted run to finish, and cuts it short when ctx ends.
 func (r *run) wait(ctx context.Context) error {
-	defer context.AfterFunc(ctx, r.abort)()
+	defer context.AfterFunc(ctx, r.endGrace)()
 	<-r.done
 	if r.closeErr == nil {
 		return nil
 	}
-	return r.listener.blame(fmt.Errorf("stop: %w", cmp.Or(ctx.Err(), r.closeErr)))
+	if ctx.Err() != nil {
+		return r.listener.blame(fmt.Errorf("stop: gave up waiting, so unfinished messages will come again: %w", ctx.Err()))
+	}
+	return r.listener.blame(fmt.Errorf("stop: %w", r.closeErr))
 }
 
 func (r *run) supervise() {
@@ -81,7 +84,8 @@ func (r *run) supervise() {
 	}
 	r.closeErr = r.unsubscribe()
 	r.endIntake()
-	r.abort()
+	r.endGrace()
+	r.endHandlers()
 
 	state, result := Stopped, l.blame(errStopped)
 	if err != nil {
@@ -200,15 +204,6 @@ func (r *run) subscribe(shift context.Context) error {
 
 func (r *run) open(ctx context.Context) error {
 	l, conn := r.listener, r.listener.Connection()
-	if l.dest.IsTopic() && strings.HasPrefix(l.dest.Name(), advisoryPrefix) {
-		caps, err := conn.Capabilities(ctx)
-		if err != nil {
-			return err
-		}
-		if !caps.Advisories {
-			return fmt.Errorf("%w: %s over %s has no advisories", jms.ErrUnsupported, caps.System, caps.Protocol)
-		}
-	}
 	session, err := conn.NewSession(l.mode)
 	if err != nil {
 		return err
@@ -226,20 +221,17 @@ func (r *run) open(ctx context.Context) error {
 	return nil
 }
 
-// unsubscribe closes the consumer, which waits for the running handlers unless the run is aborted.
+// unsubscribe closes the consumer, which waits for the running handlers until the grace ends.
 func (r *run) unsubscribe() error {
 	if r.consumer == nil {
 		return r.closeErr
 	}
-	// A deadline keeps the connection's own limit on a close from cutting a slow handler short.
-	ctx, cancel := context.WithDeadline(r.handlers, time.Now().AddDate(100, 0, 0))
-	defer cancel()
-	err := errors.Join(r.consumer.Close(ctx), r.session.Close(ctx))
+	err := errors.Join(r.consumer.Close(r.grace), r.session.Close(r.grace))
 	if r.listener.connectionEnded() {
-		r.abort() // nothing that the handlers finish can be acknowledged
+		r.endHandlers() // nothing that the handlers finish can be acknowledged
 	}
-	if !r.drain(r.handlers) && err == nil && r.intake.Err() != nil {
-		err = r.handlers.Err()
+	if !r.drain(r.grace) && err == nil {
+		err = r.grace.Err()
 	}
 	l := r.listener
 	l.mu.Lock()

@@ -11,11 +11,12 @@ import (
 
 // inbox consumes replies, and hands each to the request that waits for it.
 type inbox struct {
+	conn *jms.Connection
 	// ready is closed once the fields up to mu are set.
 	ready    chan struct{}
 	err      error
 	queue    jms.Destination
-	session  *jms.Session
+	prefix   string // of the correlation ids that consumer selects
 	consumer *jms.Consumer
 
 	mu      sync.Mutex
@@ -31,35 +32,11 @@ type inboxKey struct {
 // so that templates can be made freely, with no pile of queues and no theft of each other's replies.
 var inboxes sync.Map
 
-// inboxFor returns the inbox that the reply to request will reach, and what to call after the wait.
-func inboxFor(ctx context.Context, conn *jms.Connection, queue jms.Destination, request *jms.Message) (*inbox, func(), error) {
-	if !queue.IsZero() && request.CorrelationID() != request.ID() {
-		caps, err := conn.Capabilities(ctx)
-		if err != nil {
-			return nil, nil, err
-		}
-		if caps.Selectors { // the shared inbox would not select this reply
-			return privateInbox(ctx, conn, queue, request)
-		}
-	}
-	box, err := sharedInbox(ctx, inboxKey{conn, queue})
-	return box, func() {}, err
-}
-
-func privateInbox(ctx context.Context, conn *jms.Connection, queue jms.Destination, request *jms.Message) (*inbox, func(), error) {
-	box := &inbox{queue: queue}
-	selector := fmt.Sprintf("JMSCorrelationID IN (%s, %s)", quote(request.CorrelationID()), quote(request.ID()))
-	if err := box.subscribe(ctx, conn, jms.ConsumerConfig{Selector: selector}); err != nil {
-		return nil, nil, err
-	}
-	go box.dispatch(conn)
-	return box, func() { _ = box.session.Close(ctx) }, nil // at worst it ends in the background
-}
-
-func sharedInbox(ctx context.Context, key inboxKey) (*inbox, error) {
+// inboxOf opens the inbox on first use.
+func inboxOf(ctx context.Context, key inboxKey) (*inbox, error) {
 	found, ok := inboxes.Load(key)
 	if !ok {
-		fresh := &inbox{ready: make(chan struct{}), queue: key.queue}
+		fresh := &inbox{conn: key.conn, queue: key.queue, ready: make(chan struct{}), waiting: map[string]chan *jms.Message{}}
 		if found, ok = inboxes.LoadOrStore(key, fresh); !ok {
 			go fresh.serve(key)
 		}
@@ -76,64 +53,54 @@ func sharedInbox(ctx context.Context, key inboxKey) (*inbox, error) {
 	}
 }
 
-// serve is the life of a shared inbox. It opens under no caller's context, since all wait for it.
+// serve is the life of an inbox. It opens under no caller's context, since all wait for it.
 func (b *inbox) serve(key inboxKey) {
-	if b.err = b.open(context.Background(), key.conn); b.err != nil {
+	if b.err = b.open(context.Background()); b.err != nil {
 		inboxes.Delete(key)
 		close(b.ready)
 		return
 	}
 	close(b.ready)
-	b.dispatch(key.conn)
+	b.dispatch(b.consumer)
 	inboxes.Delete(key)
 }
 
-func (b *inbox) open(ctx context.Context, conn *jms.Connection) (err error) {
-	var cfg jms.ConsumerConfig
+func (b *inbox) open(ctx context.Context) (err error) {
 	if b.queue.IsZero() {
-		if b.queue, err = conn.TempQueue(ctx); err != nil {
+		if b.queue, err = b.conn.TempQueue(ctx); err != nil {
 			return err
 		}
-		if err = b.subscribe(ctx, conn, cfg); err != nil {
-			_ = conn.DeleteTemp(ctx, b.queue) // at worst it goes with the connection
+		if _, b.consumer, err = subscribe(ctx, b.conn, b.queue, ""); err != nil {
+			_ = b.conn.DeleteTemp(ctx, b.queue) // at worst it goes with the connection
 		}
 		return err
 	}
-	caps, err := conn.Capabilities(ctx)
+	caps, err := b.conn.Capabilities(ctx)
 	if err != nil {
 		return err
 	}
+	var selector string
 	if caps.Selectors {
-		id := conn.NewID()
-		prefix := id[:strings.LastIndexByte(id, ':')+1]
-		pattern := strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace(prefix) + "%"
-		cfg.Selector = "JMSCorrelationID LIKE " + quote(pattern) + " ESCAPE '!'"
-	} else {
-		cfg.Exclusive = caps.Exclusive // a second process would drop this one's replies
+		id := b.conn.NewID()
+		b.prefix = id[:strings.LastIndexByte(id, ':')+1]
+		pattern := strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace(b.prefix) + "%"
+		selector = "JMSCorrelationID LIKE " + quote(pattern) + " ESCAPE '!'"
 	}
-	return b.subscribe(ctx, conn, cfg)
+	_, b.consumer, err = subscribe(ctx, b.conn, b.queue, selector)
+	return err
 }
 
 // quote returns text as a selector's string literal.
 func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
-// replyPrefetch is generous because replies are handed on as fast as they come.
-const replyPrefetch = 1000
-
-func (b *inbox) subscribe(ctx context.Context, conn *jms.Connection, cfg jms.ConsumerConfig) (err error) {
-	b.waiting = map[string]chan *jms.Message{}
-	cfg.Prefetch = new(replyPrefetch)
-	b.session, b.consumer, err = subscribe(ctx, conn, b.queue, cfg)
-	return err
-}
-
-// subscribe opens a consumer whose messages need no care once they are received.
-func subscribe(ctx context.Context, conn *jms.Connection, queue jms.Destination, cfg jms.ConsumerConfig) (*jms.Session, *jms.Consumer, error) {
+// subscribe opens a consumer whose messages need no care once they are received. Its prefetch is
+// generous, because they are taken as fast as they come.
+func subscribe(ctx context.Context, conn *jms.Connection, queue jms.Destination, selector string) (*jms.Session, *jms.Consumer, error) {
 	session, err := conn.NewSession(jms.DupsOKAck)
 	if err != nil {
 		return nil, nil, err
 	}
-	consumer, err := session.NewConsumer(ctx, queue, cfg)
+	consumer, err := session.NewConsumer(ctx, queue, jms.ConsumerConfig{Selector: selector, Prefetch: new(1000)})
 	if err != nil {
 		_ = session.Close(ctx) // it has nothing to close
 		return nil, nil, err
@@ -142,9 +109,9 @@ func subscribe(ctx context.Context, conn *jms.Connection, queue jms.Destination,
 }
 
 // dispatch runs until the consumer ends.
-func (b *inbox) dispatch(conn *jms.Connection) {
+func (b *inbox) dispatch(consumer *jms.Consumer) {
 	for {
-		msg, err := b.consumer.Receive(context.Background())
+		msg, err := consumer.Receive(context.Background())
 		if err != nil {
 			return
 		}
@@ -154,26 +121,40 @@ func (b *inbox) dispatch(conn *jms.Connection) {
 		select {
 		case reply <- msg:
 		default:
-			conn.Logger().Debug("gojms: dropped a reply that no request waits for", "correlation_id", msg.CorrelationID())
+			b.conn.Logger().Debug("gojms: dropped a reply that no request waits for", "correlation_id", msg.CorrelationID())
 		}
 	}
 }
 
-// expect returns the channel on which the reply to request will come.
-func (b *inbox) expect(request *jms.Message) (<-chan *jms.Message, error) {
-	reply := make(chan *jms.Message, 1)
+// expect returns the channel on which the reply to request will come, and what to call after the wait.
+func (b *inbox) expect(ctx context.Context, request *jms.Message) (<-chan *jms.Message, func(), error) {
+	reply, id, correlationID := make(chan *jms.Message, 1), request.ID(), request.CorrelationID()
 	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.waiting[request.CorrelationID()] != nil {
-		return nil, fmt.Errorf("another request is waiting under correlation id %.200q", request.CorrelationID())
+	if b.waiting[correlationID] != nil {
+		b.mu.Unlock()
+		return nil, nil, fmt.Errorf("another request is waiting under correlation id %.200q", correlationID)
 	}
-	b.waiting[request.CorrelationID()], b.waiting[request.ID()] = reply, reply
-	return reply, nil
-}
+	b.waiting[correlationID], b.waiting[id] = reply, reply
+	b.mu.Unlock()
+	forget := func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		delete(b.waiting, correlationID)
+		delete(b.waiting, id)
+	}
+	if strings.HasPrefix(correlationID, b.prefix) {
+		return reply, forget, nil
+	}
 
-func (b *inbox) forget(request *jms.Message) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	delete(b.waiting, request.CorrelationID())
-	delete(b.waiting, request.ID())
+	// The inbox's selector does not match the caller's own correlation id, so that needs a consumer.
+	session, consumer, err := subscribe(ctx, b.conn, b.queue, "JMSCorrelationID = "+quote(correlationID))
+	if err != nil {
+		forget()
+		return nil, nil, err
+	}
+	go b.dispatch(consumer)
+	return reply, func() {
+		_ = session.Close(ctx) // at worst it ends in the background
+		forget()
+	}, nil
 }

@@ -31,7 +31,7 @@ const (
 
 // Jobs lists all of the broker's scheduled messages, whoever sent them. Only ActiveMQ can, with its
 // scheduler on; elsewhere the error matches [jms.ErrUnsupported]. If ctx has no deadline it waits
-// 30 s at most.
+// 30 s at most. The broker leaves out a job that is older than its message's [TTL].
 func (t *Template) Jobs(ctx context.Context) ([]Job, error) {
 	ctx, cancel := bounded(t.conn.WithoutTx(ctx), defaultWait)
 	defer cancel()
@@ -51,7 +51,7 @@ func (t *Template) jobs(ctx context.Context) ([]Job, error) {
 		return nil, err
 	}
 	defer t.conn.DeleteTemp(ctx, queue) //nolint:errcheck // at worst it goes with the connection
-	session, consumer, err := subscribe(ctx, t.conn, queue, jms.ConsumerConfig{Prefetch: new(replyPrefetch)})
+	session, consumer, err := subscribe(ctx, t.conn, queue, "")
 	if err != nil {
 		return nil, err
 	}

@@ -62,16 +62,15 @@ func (t *Template) request(ctx context.Context, call *Call) (*jms.Message, error
 	if msg.ID() == "" || msg.CorrelationID() == "" {
 		return nil, notSent(call.Destination, errors.New("middleware took away the request's ids"))
 	}
-	box, release, err := inboxFor(ctx, t.conn, call.replyQueue, msg)
+	box, err := inboxOf(ctx, inboxKey{t.conn, call.replyQueue})
 	if err != nil {
 		return nil, notSent(call.Destination, fmt.Errorf("open the reply queue: %w", err))
 	}
-	defer release()
-	reply, err := box.expect(msg)
+	reply, forget, err := box.expect(ctx, msg)
 	if err != nil {
 		return nil, notSent(call.Destination, err)
 	}
-	defer box.forget(msg)
+	defer forget()
 
 	msg.SetReplyTo(box.queue)
 	if err := t.send(ctx, call.Destination, msg, call.unconfirmed); err != nil {
