@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"math"
+	"slices"
 )
 
 // coder moves fields between structs and bytes, in either direction, so that a layout is written
@@ -242,7 +243,13 @@ func (c *coder) getBytes() []byte {
 	return owned
 }
 
+// trailerRoom is enough for the fields that usually follow a body, which then is not copied again.
+const trailerRoom = 4 << 10
+
 func (c *coder) putBytes(b []byte) {
+	if len(b) > trailerRoom {
+		c.buf = slices.Grow(c.buf, len(b)+trailerRoom)
+	}
 	c.put32(int32(len(b)))
 	c.buf = append(c.buf, b...)
 }

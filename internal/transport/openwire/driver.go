@@ -163,7 +163,7 @@ func (d *driver) refuse(err error) {
 // take ends the command in hand.
 func (d *driver) take() ([]byte, error) {
 	out, err := d.out, d.outErr
-	d.out, d.outErr = nil, nil
+	d.out, d.outErr, d.message.Content = nil, nil, nil
 	return out, err
 }
 

@@ -23,6 +23,10 @@ func (d *driver) outgoing(e *jms.Envelope, tx wire.TransactionID) *wire.Message 
 	} else if len(d.props) > 0 {
 		m.Properties = d.props
 	}
+	if e.Body.Kind == jms.BytesBody && len(e.Body.Bytes) > 0 && !d.options.Compress { // it needs no encoding, and so no copy
+		m.Kind, m.Content = wire.TypeBytesMessage, e.Body.Bytes
+		return m
+	}
 	d.refuse(m.SetBody(&e.Body, d.options.Compress, d.content, d.limits))
 	if m.Content != nil {
 		d.content = recycle(m.Content)

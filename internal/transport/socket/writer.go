@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/gojms/gojms/jms"
@@ -21,32 +22,45 @@ const (
 func (l *Link) write(maxSilence time.Duration) {
 	beats, stop := ticks(maxSilence, 2)
 	defer stop()
-	var (
-		batch []submission
-		buf   []byte
-		wrote bool
-	)
+	var batch []submission
+	wrote := false
 	for l.alive() {
 		select {
 		case <-l.dead:
 		case <-beats:
 			if !wrote {
-				buf = l.flush(l.driver.KeepAlive(buf))
+				l.flush(l.driver.KeepAlive(nil))
 			}
 			wrote = false
 		case <-l.wake:
 			l.mu.Lock()
 			batch, l.queue = l.queue, batch[:0]
 			l.mu.Unlock()
-			for i := 0; i < len(batch) && l.alive(); i++ {
-				buf = l.encode(buf, batch[i])
-				if len(buf) >= l.conn.Options.IOBufferSize || len(buf) > 0 && i == len(batch)-1 {
-					buf, wrote = l.flush(buf), true
-				}
-			}
+			wrote = l.writeBatch(batch) || wrote
 			clear(batch)
 		}
 	}
+}
+
+// buffers holds the writers' buffers between batches, so that an idle link has none.
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// writeBatch gathers commands into few writes, and reports whether there were any.
+func (l *Link) writeBatch(batch []submission) bool {
+	pooled, _ := buffers.Get().(*[]byte)
+	buf, largest := (*pooled)[:0], 0
+	for i := 0; i < len(batch) && l.alive(); i++ {
+		buf = l.encode(buf, batch[i])
+		if len(buf) >= l.conn.Options.IOBufferSize || len(buf) > 0 && i == len(batch)-1 {
+			l.flush(buf)
+			buf, largest = buf[:0], max(largest, len(buf))
+		}
+	}
+	if cap(buf) <= max(MaxIdleBuffer, 4*largest) { // small messages must not keep a large buffer alive
+		*pooled = buf
+		buffers.Put(pooled)
+	}
+	return largest > 0
 }
 
 func (l *Link) encode(buf []byte, s submission) []byte {
@@ -61,8 +75,7 @@ func (l *Link) encode(buf []byte, s submission) []byte {
 	return buf
 }
 
-// flush writes buf, and returns an empty buffer.
-func (l *Link) flush(buf []byte) []byte {
+func (l *Link) flush(buf []byte) {
 	if limit := l.conn.Options.WriteTimeout; limit > 0 {
 		defer time.AfterFunc(limit, func() {
 			l.Fail(fmt.Errorf("a write took more than %v: %w", limit, os.ErrDeadlineExceeded))
@@ -72,8 +85,4 @@ func (l *Link) flush(buf []byte) []byte {
 		l.pause(lastWords)
 		l.Fail(err)
 	}
-	if cap(buf) > max(MaxIdleBuffer, 2*l.conn.Options.IOBufferSize) {
-		return nil
-	}
-	return buf[:0]
 }
