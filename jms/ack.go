@@ -126,7 +126,7 @@ func (d *delivery) ack(ctx context.Context) error {
 	case d.state != handed && d.state != left:
 		return ErrStale
 	case s.mode == ClientAck && d.received:
-		for other := range s.consumers {
+		for _, other := range s.consumers {
 			for _, earlier := range other.unacknowledged() {
 				if earlier.received {
 					other.consume(earlier)

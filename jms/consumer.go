@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -90,7 +91,7 @@ func (k *Consumer) start(ctx context.Context) (err error) {
 	if s.closed {
 		return errSessionClosed
 	}
-	s.consumers[k], k.channel.consumers[k] = struct{}{}, struct{}{}
+	s.consumers, k.channel.consumers[k] = append(s.consumers, k), struct{}{}
 	for k.subscribe(); !k.established && k.err == nil; {
 		if err := c.sleep(ctx, k.changed.next()); err != nil {
 			k.shut(c.explain(err))
@@ -205,7 +206,7 @@ func (k *Consumer) shut(cause error) <-chan error {
 	answer := k.unsubscribe()
 	k.discard()
 	stop(k.subscription.retry, k.acks.timer, k.buffer.ripening)
-	delete(k.session.consumers, k)
+	k.session.consumers = slices.DeleteFunc(k.session.consumers, func(other *Consumer) bool { return other == k })
 	delete(k.channel.consumers, k)
 	close(k.done)
 	k.changed.broadcast()

@@ -76,7 +76,7 @@ func (k *Consumer) recall(d *delivery) bool {
 	}
 	d.setback, d.alone, b.holder = b, true, d
 	if b.verdict == "" {
-		k.rest(d, time.Until(b.notBefore))
+		k.rest(d, min(time.Until(b.notBefore), k.cfg.Redelivery.DelayAfter(b.failures))) // it may be another consumer's wait
 	} else {
 		k.deadLetter(d)
 	}

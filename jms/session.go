@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 )
 
@@ -42,9 +41,9 @@ type Session struct {
 	conn *Connection
 	mode AckMode
 
-	channel   *channel // of its consumers, once it has had one
-	consumers map[*Consumer]struct{}
-	tx        *Tx // the open transaction, once anything has joined it
+	channel   *channel    // of its consumers, once it has had one
+	consumers []*Consumer // in the order of their making, in which they give their messages back
+	tx        *Tx         // the open transaction, once anything has joined it
 	closed    bool
 }
 
@@ -57,7 +56,7 @@ func (c *Connection) NewSession(mode AckMode) (*Session, error) {
 }
 
 func (c *Connection) newSession(mode AckMode) *Session {
-	return &Session{conn: c, mode: mode, consumers: map[*Consumer]struct{}{}}
+	return &Session{conn: c, mode: mode}
 }
 
 var errSessionClosed = fmt.Errorf("the session is %w", ErrClosed)
@@ -149,7 +148,7 @@ func (s *Session) Recover() error {
 	case s.mode == Transacted:
 		return errors.New("recover: the session is transacted, so use Rollback")
 	}
-	for k := range s.consumers {
+	for _, k := range s.consumers {
 		redeliver(k.unacknowledged(), errors.New("the session was recovered"))
 	}
 	return nil
@@ -170,7 +169,7 @@ func (s *Session) Close(ctx context.Context) error {
 			}
 		}
 	}
-	consumers := slices.Collect(maps.Keys(s.consumers))
+	consumers := slices.Clone(s.consumers)
 	c.mu.Unlock()
 
 	var err error
