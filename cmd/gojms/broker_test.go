@@ -10,9 +10,11 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -114,6 +116,18 @@ func TestBrokerAndConsoleShareTLSAndLogins(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, response.Body.Close())
 		assert.Equal(t, want, response.StatusCode)
+	}
+}
+
+func TestBrokerExitsCleanlyOnASignal(t *testing.T) {
+	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM} {
+		process := exec.CommandContext(t.Context(), program, "broker", "--listen", ":0", "--data", t.TempDir())
+		out, err := process.StdoutPipe()
+		require.NoError(t, err)
+		require.NoError(t, process.Start())
+		brokerRun{t: t, lines: bufio.NewScanner(out)}.says(`tcp://127\.0\.0\.1:`)
+		require.NoError(t, process.Process.Signal(signal))
+		assert.NoError(t, process.Wait())
 	}
 }
 
