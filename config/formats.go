@@ -1,0 +1,152 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/magiconair/properties"
+	"go.yaml.in/yaml/v3"
+)
+
+var (
+	// documentBreak is the comment at which Spring starts another document of a properties file.
+	documentBreak = regexp.MustCompile(`(?m)^[#!]---[ \t\r]*$`)
+	quoted        = regexp.MustCompile(`^(".*"|'.*')$`)
+)
+
+func parseProperties(file, text string) (docs sources, _ error) {
+	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
+	for _, part := range documentBreak.Split(text, -1) {
+		parsed, err := loader.LoadBytes([]byte(part))
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", file, err)
+		}
+		doc := new(source)
+		for _, key := range parsed.Keys() {
+			if key == "spring" {
+				return nil, fmt.Errorf("%s holds YAML: give it the extension .yml", file)
+			}
+			value, _ := parsed.Get(key)
+			e := entry{key: strings.TrimSpace(key), value: strings.TrimSpace(value), origin: file}
+			if quoted.MatchString(e.value) {
+				e.flaw = errors.New("in a properties file, quotes are part of the value: remove them, or use the environment if they are meant")
+			}
+			doc.add(e)
+		}
+		docs = append(docs, doc)
+	}
+	return docs, nil
+}
+
+func parseYAML(file, text string) (docs sources, _ error) {
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	f := flattener{file: file}
+	for {
+		var root yaml.Node
+		switch err := decoder.Decode(&root); {
+		case errors.Is(err, io.EOF):
+			return docs, nil
+		case err != nil && strings.Contains(err.Error(), "unknown anchor"): // it would quote a password
+			return nil, fmt.Errorf("%s: a value starts with * and names no anchor: put it in quotes", file)
+		case err != nil && strings.Contains(err.Error(), "cannot start any token"):
+			return nil, fmt.Errorf("%s: %w: YAML allows no tab in an indent, and no @, %% or ` at the start of unquoted text", file, err)
+		case err != nil:
+			return nil, fmt.Errorf("%s: %w", file, err)
+		}
+		switch top := root.Content[0]; {
+		case top.Kind == yaml.MappingNode:
+			f.doc = new(source)
+			if err := f.mapping("", top, map[string]bool{}, 0); err != nil {
+				return nil, err
+			}
+			docs = append(docs, f.doc)
+		case top.Tag != "!!null":
+			return nil, fmt.Errorf(`%s:%d: expected "key: value"; lines of key=value belong in a .properties file`, file, top.Line)
+		}
+	}
+}
+
+// flattener turns YAML's nested mappings into dotted keys.
+type flattener struct {
+	file string
+	doc  *source
+	size int // of what aliases have been expanded to
+}
+
+// mapping adds n's pairs, and then those that it merges in with "<<". It skips the keys in taken,
+// which a mapping that merges n has set itself.
+func (f *flattener) mapping(prefix string, n *yaml.Node, taken map[string]bool, depth int) error {
+	if err := f.charge(n, prefix, depth); err != nil {
+		return err
+	}
+	var own []string
+	var merged []*yaml.Node
+	for i := 0; n.Kind == yaml.MappingNode && i < len(n.Content); i += 2 {
+		key, value := n.Content[i], dereference(n.Content[i+1])
+		f.size += len(key.Value) + 1
+		switch {
+		case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
+			merged = append(merged, value.Content...)
+		case key.Tag == "!!merge":
+			merged = append(merged, value)
+		case !taken[key.Value]:
+			own = append(own, key.Value)
+			if err := f.value(prefix+strings.TrimSpace(key.Value), value, depth+1); err != nil {
+				return err
+			}
+		}
+	}
+	for _, key := range own {
+		taken[key] = true
+	}
+	for _, m := range merged {
+		if err := f.mapping(prefix, dereference(m), taken, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *flattener) value(key string, n *yaml.Node, depth int) error {
+	if n.Kind == yaml.MappingNode {
+		return f.mapping(key+".", n, map[string]bool{}, depth)
+	}
+	e := entry{key: key, value: n.Value, origin: fmt.Sprintf("%s:%d", f.file, n.Line)}
+	switch {
+	case n.Kind == yaml.SequenceNode: // Spring reads a list and a text with commas alike
+		items := make([]string, len(n.Content))
+		for i, item := range n.Content {
+			items[i] = dereference(item).Value
+			if err := f.charge(item, items[i], depth); err != nil {
+				return err
+			}
+		}
+		e.value = strings.Join(items, ",")
+	case !strings.HasPrefix(n.Tag, "!!"), n.Anchor != "" && n.Value == "":
+		e.flaw = errors.New("YAML takes a value that starts with ! or & for a tag or an anchor: put it in quotes")
+	case n.Tag == "!!null":
+		e.value = ""
+	case n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:
+		e.value = strings.TrimSpace(n.Value)
+	}
+	f.doc.add(e)
+	return f.charge(n, key, depth)
+}
+
+// charge bounds the work that aliases can multiply.
+func (f *flattener) charge(n *yaml.Node, text string, depth int) error {
+	if f.size += len(text) + 32; f.size > 8*maxSize || depth > 100 {
+		return fmt.Errorf("%s:%d: keys are nested more than 100 deep, or aliases expand to more than 8 MiB", f.file, n.Line)
+	}
+	return nil
+}
+
+func dereference(n *yaml.Node) *yaml.Node {
+	if n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}
