@@ -1,0 +1,214 @@
+// Package dedupe is listener middleware that skips a message which has been handled already.
+//
+//	store, err := dedupe.NewSQL(ctx, manager)
+//	listener.Handle(c, jms.Queue("payments"), book, listener.Use(dedupe.Middleware(store)))
+//
+// With [SQL], the mark is written in the handler's own database transaction, so what the handler
+// does there happens exactly once. [Memory] and package redisstore write the mark after the handler's
+// work, so a crash between the two lets it run again.
+//
+// With any store, a handler that fails or crashes leaves no mark, copies that arrive at the same
+// moment wait for the first, and a mark never stands for sends that the broker does not have.
+package dedupe
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gojms/gojms/jms"
+	"github.com/gojms/gojms/listener"
+	"github.com/gojms/gojms/txmanager"
+)
+
+// Store remembers which keys have been handled. It is safe for concurrent use.
+type Store interface {
+	// Claim reserves key for the caller, and waits while another has it. If key is marked as handled,
+	// it returns nil and no error. A claim lapses if its process dies.
+	//
+	// A key is 64 hexadecimal digits. Its mark is to be kept for the time given.
+	Claim(ctx context.Context, key string, keep time.Duration) (Release, error)
+}
+
+// Release ends a claim, and marks its key if the message was handled. It is called once.
+type Release func(ctx context.Context, handled bool) error
+
+// releaseTimeout bounds the release of one delivery's claims, which outlives the handler's context.
+const releaseTimeout = 10 * time.Second
+
+// Middleware skips, and acknowledges, each message whose key the store has for this listener. A batch
+// handler gets the rest of its batch.
+//
+// Listeners share their marks, within a process or across several, if they have the same
+// [listener.Name]. Unnamed ones share theirs if they have the same destination, selector and durable
+// subscription, except that each plain subscriber to a topic has its own.
+//
+// The handler runs in a transaction, which is the listener's if that is transacted. With [SQL], its
+// direct sends fail with [ErrDirectSend]. With the other stores they commit before the mark is written.
+func Middleware(store Store, opts ...Option) listener.Middleware {
+	s := settings{key: byID, keep: DefaultExpiry}
+	for _, opt := range opts {
+		opt(&s)
+	}
+	return func(next listener.Handler) listener.Handler {
+		f := &filter{settings: s, store: store, next: next}
+		return f.handle
+	}
+}
+
+// filter is the middleware of one listener.
+type filter struct {
+	settings
+	store Store
+	next  listener.Handler
+
+	once    sync.Once
+	scope   string
+	manager *txmanager.Manager
+}
+
+func (f *filter) handle(ctx context.Context, d listener.Delivery) error {
+	l := d.Listener
+	f.once.Do(func() { f.scope, f.manager = scopeOf(l), txmanager.New(l.Connection()) })
+	keys, err := f.keys(d.Messages)
+	if err != nil {
+		return fmt.Errorf("dedupe: %w", err)
+	}
+
+	var skipped []*jms.Message
+	run := func(ctx context.Context) (err error) {
+		skipped, err = f.run(ctx, d, keys)
+		return err
+	}
+	acksItself := l.AckMode() == jms.ClientAck || l.AckMode() == jms.IndividualAck
+	if store, ok := f.store.(*SQL); ok {
+		err = store.transact(ctx, l.Connection(), run)
+	} else if acksItself { // its sends must not wait behind its acknowledgement
+		err = run(ctx)
+	} else {
+		err = f.manager.Do(ctx, run)
+	}
+	if err != nil {
+		return err
+	}
+	for _, msg := range skipped {
+		if f.onDuplicate != nil {
+			f.onDuplicate(ctx, msg)
+		}
+		if acksItself {
+			err = errors.Join(err, msg.Ack(ctx))
+		}
+	}
+	return err
+}
+
+// run claims the keys, and hands over the first message of each that is new. It returns the others.
+func (f *filter) run(ctx context.Context, d listener.Delivery, keys []string) (skipped []*jms.Message, _ error) {
+	var claims []Release
+	release := func(handled bool) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
+		defer cancel()
+		for _, claim := range claims {
+			if err := claim(ctx, handled); err != nil { // to fail the message would only repeat its work
+				d.Listener.Connection().Logger().ErrorContext(ctx, "gojms: dedupe could not end a claim",
+					"listener", d.Listener.Name(), "handled", handled, "error", err)
+			}
+		}
+	}
+	succeeded := false
+	defer func() {
+		if !succeeded {
+			release(false)
+		}
+	}()
+
+	fresh := make(map[string]bool, len(keys))
+	for _, key := range keys {
+		fresh[key] = false
+	}
+	for _, key := range slices.Sorted(maps.Keys(fresh)) { // in one order, so that batches cannot deadlock
+		claim, err := f.store.Claim(ctx, key, f.keep)
+		if err != nil {
+			return nil, fmt.Errorf("dedupe: claim the message: %w", err)
+		}
+		if claim != nil {
+			claims, fresh[key] = append(claims, claim), true
+		}
+	}
+	all := d.Messages
+	d.Messages = nil
+	for i, msg := range all {
+		if fresh[keys[i]] {
+			d.Messages, fresh[keys[i]] = append(d.Messages, msg), false
+		} else {
+			skipped = append(skipped, msg)
+		}
+	}
+	if len(d.Messages) == 0 {
+		return skipped, nil
+	}
+
+	if err := f.next(ctx, d); err != nil {
+		return nil, err
+	}
+	succeeded = true
+	if _, ok := f.store.(*SQL); ok {
+		return skipped, nil // nothing to release, so a transacted listener need not wait for its commit
+	}
+	if tx := d.Listener.Connection().Tx(ctx); tx != nil {
+		tx.OnEnd(func(outcome error) { release(outcome == nil) })
+	} else {
+		release(true)
+	}
+	return skipped, nil
+}
+
+// keys returns each message's key in the store. A digest has one length, and no database compares it
+// in a way of its own. Stored marks depend on how it is made.
+func (f *filter) keys(msgs []*jms.Message) ([]string, error) {
+	switch {
+	case f.store == nil, f.key == nil:
+		return nil, errors.New("the store or the key function is nil")
+	case f.keep < time.Millisecond:
+		return nil, fmt.Errorf("the expiry must be at least 1ms, not %v", f.keep)
+	}
+	keys := make([]string, len(msgs))
+	for i, msg := range msgs {
+		key, err := f.key(msg)
+		if err == nil && key == "" {
+			err = jms.Permanent(errors.New("it is empty"))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("the key of message %s: %w", msg.ID(), err)
+		}
+		digest := sha256.Sum256([]byte(join(f.scope, key)))
+		keys[i] = hex.EncodeToString(digest[:])
+	}
+	return keys, nil
+}
+
+func scopeOf(l *listener.Listener) string {
+	switch {
+	case l.Named():
+		return join("name", l.Name())
+	case l.Subscription() == "" && slices.ContainsFunc(l.Destination().Members(), jms.Destination.IsTopic):
+		return rand.Text() // every subscriber is owed its own copy, and none outlives its process
+	}
+	return join("destination", l.Destination().String(), l.Selector(), l.Subscription())
+}
+
+// join returns a text that no other list of parts gives.
+func join(parts ...string) string {
+	var text []byte
+	for _, part := range parts {
+		text = fmt.Appendf(text, "%d:%s", len(part), part)
+	}
+	return string(text)
+}

@@ -1,0 +1,132 @@
+package outbox
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/gojms/gojms/internal/openwire"
+	"github.com/gojms/gojms/jms"
+)
+
+// A stored message is an OpenWire primitive map, which has exactly the types of JMS. Its keys and the
+// numbers of the body kinds belong to the table's format. An absent key is the zero value.
+
+// limits allows for the level that the stored map adds to those of the message.
+var limits = openwire.Limits{MaxNesting: openwire.DefaultMaxNesting + 1}
+
+func encode(e jms.Envelope) ([]byte, error) {
+	fields := map[string]any{"kind": int8(e.Body.Kind)}
+	put(fields, "persistent", e.Persistent)
+	put(fields, "priority", int8(e.Priority))
+	put(fields, "replyTo", e.ReplyTo.String())
+	put(fields, "originalDestination", e.OriginalDestination.String())
+	put(fields, "correlationID", e.CorrelationID)
+	put(fields, "type", e.Type)
+	put(fields, "groupID", e.GroupID)
+	put(fields, "groupSequence", e.GroupSequence)
+	if !e.Expiration.IsZero() {
+		fields["expiration"] = e.Expiration.UnixMilli()
+	}
+	if s := e.Schedule; s != nil {
+		put(fields, "delay", int64(s.Delay))
+		put(fields, "period", int64(s.Period))
+		put(fields, "repeat", int64(s.Repeat))
+		put(fields, "cron", s.Cron)
+	}
+	if len(e.Properties) > 0 {
+		fields["properties"] = e.Properties
+	}
+	switch b := e.Body; b.Kind {
+	case jms.TextBody:
+		fields["text"] = b.Text
+	case jms.BytesBody, jms.ObjectBody:
+		fields["bytes"] = b.Bytes
+	case jms.MapBody:
+		fields["map"] = b.Map
+	case jms.StreamBody:
+		fields["stream"] = b.Stream
+	}
+	return openwire.AppendMap(make([]byte, 0, 256+len(e.Body.Text)+len(e.Body.Bytes)), fields, limits)
+}
+
+func put[T comparable](fields map[string]any, key string, value T) {
+	if value != *new(T) {
+		fields[key] = value
+	}
+}
+
+func decode(id string, data []byte) (*jms.Message, error) {
+	fields, err := openwire.DecodeMap(data, limits)
+	if _, ok := fields["kind"]; err == nil && !ok {
+		err = errors.New("it has no kind of body")
+	}
+	r := &reader{fields, err}
+	msg := jms.NewMessage(jms.Envelope{
+		ID:                  id,
+		Persistent:          get[bool](r, "persistent"),
+		Priority:            uint8(get[int8](r, "priority")),
+		ReplyTo:             r.destination("replyTo"),
+		OriginalDestination: r.destination("originalDestination"),
+		CorrelationID:       get[string](r, "correlationID"),
+		Type:                get[string](r, "type"),
+		GroupID:             get[string](r, "groupID"),
+		GroupSequence:       get[int32](r, "groupSequence"),
+		Expiration:          r.time("expiration"),
+		Properties:          get[map[string]any](r, "properties"),
+		Body: jms.Body{
+			Kind:   jms.BodyKind(get[int8](r, "kind")),
+			Text:   get[string](r, "text"),
+			Bytes:  get[[]byte](r, "bytes"),
+			Map:    get[map[string]any](r, "map"),
+			Stream: get[[]any](r, "stream"),
+		},
+	})
+	r.note(msg.SetSchedule(jms.Schedule{
+		Delay:  time.Duration(get[int64](r, "delay")),
+		Period: time.Duration(get[int64](r, "period")),
+		Repeat: int(get[int64](r, "repeat")),
+		Cron:   get[string](r, "cron"),
+	}))
+	if r.err != nil {
+		return nil, fmt.Errorf("the stored message is damaged: %w", r.err)
+	}
+	return msg, nil
+}
+
+// reader keeps the first error in a stored message.
+type reader struct {
+	fields map[string]any
+	err    error
+}
+
+func (r *reader) note(err error) {
+	if r.err == nil {
+		r.err = err
+	}
+}
+
+func get[T any](r *reader, key string) T {
+	value, ok := r.fields[key].(T)
+	if !ok && r.fields[key] != nil {
+		r.note(fmt.Errorf("its %q is a %T", key, r.fields[key]))
+	}
+	return value
+}
+
+func (r *reader) destination(key string) jms.Destination {
+	name := get[string](r, key)
+	if name == "" {
+		return jms.Destination{}
+	}
+	dest, err := jms.ParseDestination(name)
+	r.note(err)
+	return dest
+}
+
+func (r *reader) time(key string) time.Time {
+	if millis := get[int64](r, key); millis != 0 {
+		return time.UnixMilli(millis)
+	}
+	return time.Time{}
+}
