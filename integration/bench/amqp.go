@@ -55,7 +55,10 @@ type amqpTrial struct {
 }
 
 func (a amqpTrial) publish() (*amqp.DeferredConfirmation, error) {
-	return a.channel.PublishWithDeferredConfirm("", a.Out[0], true, false, amqp.Publishing{DeliveryMode: amqp.Persistent, Body: a.Body})
+	return a.channel.PublishWithDeferredConfirm("", a.Out[0], true, false, amqp.Publishing{
+		DeliveryMode: amqp.Persistent, Body: a.Body,
+		Priority: 4, // as in JMS, so that the referee's marker does not overtake
+	})
 }
 
 func confirmed(ctx context.Context, confirm *amqp.DeferredConfirmation) error {
