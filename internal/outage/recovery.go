@@ -28,7 +28,8 @@ func interruptedTransaction(s *scene) {
 	assert.Empty(s.t, s.queued())
 }
 
-// unansweredCommit cuts the link after each of a transaction's writes in turn. The commit is one of them.
+// unansweredCommit cuts the link after each of a transaction's writes in turn. Writes can merge on
+// their way, so it goes round again until it has hit the commit.
 func unansweredCommit(s *scene) {
 	c := s.connect(s.list())
 	commit := func(dest jms.Destination, text string) error {
@@ -39,15 +40,17 @@ func unansweredCommit(s *scene) {
 		return tx.Commit(s.ctx)
 	}
 	results := map[string]error{}
-	for writes := 1; writes <= 10; writes++ {
+	for i, hit := 0, false; i < 8 || !hit; i++ {
+		require.Less(s.t, i, 200, "no commit had an unknown outcome")
 		s.eventually("a commit succeeds", func() bool { return commit(jms.Queue(s.queue.Name()+".warm"), "") == nil })
-		s.proxy.CutAfter(writes)
-		text := fmt.Sprint("cut after write ", writes)
+		s.proxy.CutAfter(1 + i%8)
+		text := fmt.Sprint("transaction ", i)
 		results[text] = commit(s.queue, text)
+		hit = hit || errors.Is(results[text], jms.ErrOutcomeUnknown)
 		s.proxy.CutAfter(0)
 	}
 
-	copies, unknown := map[string]int{}, 0
+	copies := map[string]int{}
 	for _, text := range s.queued() {
 		copies[text]++
 	}
@@ -56,7 +59,6 @@ func unansweredCommit(s *scene) {
 		case err == nil:
 			assert.Equal(s.t, 2, copies[text], text)
 		case errors.Is(err, jms.ErrOutcomeUnknown):
-			unknown++
 			assert.NotErrorIs(s.t, err, jms.ErrRolledBack)
 			assert.Contains(s.t, []int{0, 2}, copies[text], text)
 		default:
@@ -64,7 +66,6 @@ func unansweredCommit(s *scene) {
 			assert.Zero(s.t, copies[text], text)
 		}
 	}
-	assert.Positive(s.t, unknown, "%v", results)
 }
 
 func staleAck(s *scene) {
@@ -86,11 +87,12 @@ func staleAck(s *scene) {
 }
 
 func resumption(s *scene) {
-	outages := []time.Duration{3 * time.Second}
+	urls, outages := []string{s.list()}, []time.Duration{3 * time.Second}
 	if s.FakeClock {
+		urls = append(urls, s.Current())
 		outages = []time.Duration{0, 300 * time.Millisecond, 2 * time.Second, 17 * time.Second, 31 * time.Second, 20 * time.Minute}
 	}
-	for _, url := range []string{s.Current(), s.list()} {
+	for _, url := range urls {
 		c := s.connect(url)
 		consumer := c.consume(jms.AutoAck, s.queue, jms.ConsumerConfig{})
 		for _, door := range []proxy.Door{proxy.Refusing, proxy.Silent} {

@@ -1,0 +1,51 @@
+package ledger
+
+import (
+	"cmp"
+	"flag"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gojms/gojms/integration/servers"
+	"github.com/gojms/gojms/internal/ledger"
+)
+
+var seed = flag.Uint64("seed", 0, "the seed of the traffic and the faults (default: a new one)")
+
+func TestMain(m *testing.M) { servers.Main(m) }
+
+// runLedger runs a round for each kill, with faults of the network after it.
+func runLedger(t *testing.T, cfg ledger.Config, kills int, kill func() error) ledger.Report {
+	cfg.Seed = cmp.Or(*seed, rand.Uint64())
+	cfg.Pace, cfg.Calm, cfg.MaxInactivity = 15*time.Millisecond, 150*time.Millisecond, 2*time.Second
+	run := ledger.Start(t, cfg)
+	network := run.NetworkFaults()
+	sigkill := ledger.Fault{Name: "kill the broker", Strike: func(*rand.Rand) { require.NoError(t, kill()) }}
+	for range kills {
+		// The kill comes first, while all links work, so that it finds sends under way.
+		run.Round(append([]ledger.Fault{sigkill}, run.Pick(6, network)...)...)
+	}
+	report := run.Finish()
+	assert.Greater(t, report.Confirmed, 1000)
+	assert.GreaterOrEqual(t, report.Interruptions, 2*kills)
+	return report
+}
+
+func TestLedgerOnAnActiveMQPair(t *testing.T) {
+	pair := servers.StartPair(t, servers.ActiveMQ{})
+	t.Run("OpenWire", func(t *testing.T) {
+		assert.Zero(t, runLedger(t, ledger.Config{URL: pair.URL("tcp")}, 10, pair.KillMaster).Repeats)
+	})
+	t.Run("STOMP", func(t *testing.T) {
+		runLedger(t, ledger.Config{URL: pair.URL("stomp"), Dedupe: true}, 3, pair.KillMaster)
+	})
+}
+
+func TestLedgerOnRabbitMQ(t *testing.T) {
+	s := servers.Start(t, servers.RabbitMQ{})
+	runLedger(t, ledger.Config{URL: s.URL("amqp"), Dedupe: true}, 3, s.Restart)
+}
