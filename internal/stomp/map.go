@@ -137,6 +137,20 @@ func (e *Element) Has(test func(*Element) bool) bool {
 	return test(e)
 }
 
+// Garbled returns the XML of those entries of a map whose text Classic can spoil, or "" if there are none.
+func (e *Element) Garbled() string {
+	part := Element{Name: e.Name}
+	for _, entry := range e.Children {
+		if entry.Has(func(e *Element) bool { return Garbles(e.Text) }) {
+			part.Children = append(part.Children, entry)
+		}
+	}
+	if part.Children == nil {
+		return ""
+	}
+	return string(part.AppendXML(nil))
+}
+
 // Depth returns how deep the elements lie, counting e itself.
 func (e *Element) Depth() int {
 	deepest := 0

@@ -47,11 +47,13 @@ type Extra struct {
 	// These replace what the headers say.
 	CorrelationID, Type string
 	Properties          map[string]string
+	// Entries is the XML of those entries of a map body that Classic garbles for STOMP consumers.
+	Entries string
 }
 
 // Encode returns the extra as text that needs no escapes. It is empty if the extra is.
 func (x *Extra) Encode() string {
-	if x.GroupID == "" && x.GroupSequence == 0 && !x.NoBody && x.CorrelationID == "" && x.Type == "" && x.Properties == nil {
+	if x.GroupID == "" && x.GroupSequence == 0 && !x.NoBody && x.CorrelationID == "" && x.Type == "" && x.Properties == nil && x.Entries == "" {
 		return ""
 	}
 	values := url.Values{}
@@ -65,6 +67,7 @@ func (x *Extra) Encode() string {
 	put("nobody", strconv.FormatBool(x.NoBody), "false")
 	put("correlation", x.CorrelationID, "")
 	put("type", x.Type, "")
+	put("entries", x.Entries, "")
 	for name, value := range x.Properties {
 		values.Set("."+name, value)
 	}
@@ -73,6 +76,9 @@ func (x *Extra) Encode() string {
 
 // Stamps gathers this client's headers from a message that has arrived.
 type Stamps struct {
+	// Entries is that of the [Extra], after Apply.
+	Entries string
+
 	id     string
 	extras map[string]string
 }
@@ -114,6 +120,7 @@ func (s *Stamps) Apply(e *jms.Envelope) {
 		text.WriteString(s.extras[strconv.Itoa(i)])
 	}
 	values, _ := url.ParseQuery(text.String()) // keeps the parts that are sound
+	s.Entries = values.Get("entries")
 	for name := range values {
 		applyExtra(e, name, values.Get(name))
 	}

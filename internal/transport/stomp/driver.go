@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	wire "github.com/gojms/gojms/internal/stomp"
 	"github.com/gojms/gojms/internal/transport/socket"
@@ -15,13 +16,15 @@ import (
 
 // driver translates between the seam and STOMP for one link. It implements [socket.Driver].
 type driver struct {
-	*broker
+	transport
 	session
 	name   string
 	events jms.Events
 	link   *socket.Link
 	life   context.Context // ends with the link
 	end    context.CancelFunc
+	// unanswered is set from a read until the next write.
+	unanswered atomic.Bool
 
 	// These belong to the writer.
 	out      wire.Builder
@@ -50,9 +53,9 @@ type driver struct {
 	largest       largestSend
 }
 
-func newDriver(b *broker, hello jms.Hello) *driver {
+func newDriver(t transport, hello jms.Hello) *driver {
 	return &driver{
-		broker: b, name: hello.Name, events: hello.Events,
+		transport: t, name: hello.Name, events: hello.Events,
 		pending:       map[int64]func(error){},
 		subscriptions: map[uint64][]*subscription{},
 		byName:        map[string]*subscription{},
@@ -98,7 +101,12 @@ func (d *driver) pause(next func(answer error)) func(error) {
 // commands of a whole pause.
 func (d *driver) Encode(buf []byte, cmd jms.Command, done func(error)) ([]byte, error) {
 	d.out = wire.Builder{Buf: buf, Version: d.version}
+	_, nudges := cmd.(nudge)
 	switch next, resumes := cmd.(resumption); {
+	case nudges:
+		if d.unanswered.Load() {
+			d.out.Buf = d.KeepAlive(buf)
+		}
 	case resumes:
 		d.paused = false
 		for next(); len(d.held) > 0 && !d.paused; d.held = d.held[1:] {
@@ -110,7 +118,9 @@ func (d *driver) Encode(buf []byte, cmd jms.Command, done func(error)) ([]byte, 
 	default:
 		d.run(cmd, done)
 	}
-	buf, d.out.Buf = d.out.Buf, nil
+	if buf, d.out.Buf = d.out.Buf, nil; len(buf) > 0 {
+		d.unanswered.Store(false)
+	}
 	return buf, nil
 }
 
@@ -240,7 +250,7 @@ func (d *driver) Read() error {
 	case "ERROR":
 		return d.handleError(f)
 	default:
-		return fmt.Errorf("%w: %.40q", errUnexpectedFrame, f.Command)
+		return fmt.Errorf("the broker sent a frame that STOMP does not have: %.40q", f.Command)
 	}
 	return nil
 }

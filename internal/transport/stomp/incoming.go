@@ -2,6 +2,7 @@ package stomp
 
 import (
 	"encoding/binary"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -64,6 +65,15 @@ func (d *driver) incoming(f *wire.Frame) {
 	}
 	d.setBody(f)
 	stamps.Apply(e)
+	if decode, entries, depth := d.delivery.DecodeBody, stamps.Entries, d.maxDepth(); entries != "" && e.Body.Kind == jms.MapBody {
+		d.delivery.DecodeBody = func() (jms.Body, error) {
+			body, err := decode()
+			if whole, _ := decodeMap([]byte(entries), depth, false); err == nil {
+				maps.Copy(body.Map, whole.Map)
+			}
+			return body, err
+		}
+	}
 }
 
 // earliestTime is in 1973. A header with a smaller number of milliseconds is some property's.
@@ -140,7 +150,7 @@ func (d *driver) setBody(f *wire.Frame) {
 		out.Body = jms.Body{Kind: jms.BytesBody, Bytes: content}
 	case transformation == "jms-advisory-xml" && string(content) == "<null/>":
 	case transformation == "jms-advisory-xml", transformation == "jms-map-xml":
-		depth := wire.MapDepth(d.options.MaxNesting)
+		depth := d.maxDepth()
 		later(jms.MapBody, func() (jms.Body, error) { return decodeMap(content, depth, transformation == "jms-advisory-xml") })
 	case utf8.Valid(content):
 		out.Body = jms.Body{Kind: jms.TextBody, Text: string(content)}
@@ -151,6 +161,8 @@ func (d *driver) setBody(f *wire.Frame) {
 		})
 	}
 }
+
+func (d *driver) maxDepth() int { return wire.MapDepth(d.options.MaxNesting) }
 
 func decodeMap(document []byte, maxDepth int, advisory bool) (jms.Body, error) {
 	body := jms.Body{Kind: jms.MapBody}

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	wire "github.com/gojms/gojms/internal/stomp"
@@ -29,12 +31,13 @@ type session struct {
 // and can itself let two intervals pass.
 const beatsPerLimit = 3
 
-func (s *session) login(c *socket.Conn, o *Options, newest wire.Version, clientID string) error {
+func (s *session) login(c *socket.Conn, in io.Reader, newest wire.Version, host, clientID string) error {
+	o := &c.Options
 	limit := max(o.MaxInactivity, 0).Truncate(time.Millisecond)
 	offer := wire.HeartBeat{Send: limit, Expect: limit / beatsPerLimit}
 	greeting := wire.Builder{Version: wire.V11}
 	greeting.Command("CONNECT").Header("accept-version", wire.Accept(wire.V11, newest)).
-		Header("host", cmp.Or(o.Host, o.Options.Host())).Header("heart-beat", offer.String())
+		Header("host", cmp.Or(host, o.Host())).Header("heart-beat", offer.String())
 	for _, h := range []wire.Header{{Name: "login", Value: o.User}, {Name: "passcode", Value: o.Password}, {Name: "client-id", Value: clientID}} {
 		if strings.TrimFunc(h.Value, func(r rune) bool { return r <= ' ' }) != h.Value {
 			return fmt.Errorf("%w: over STOMP, ActiveMQ drops the white space at the ends of the %s: use tcp://", jms.ErrIncompatible, h.Name)
@@ -46,7 +49,7 @@ func (s *session) login(c *socket.Conn, o *Options, newest wire.Version, clientI
 		return err
 	}
 
-	s.reader = wire.NewReader(c.In, wire.Limits{HeaderLine: o.MaxFrameSize, Headers: maxHeadersIn, Frame: o.MaxFrameSize})
+	s.reader = wire.NewReader(in, wire.Limits{HeaderLine: o.MaxFrameSize, Headers: maxHeadersIn, Frame: o.MaxFrameSize})
 	f, err := s.reader.Read()
 	if err != nil {
 		return fmt.Errorf("read the greeting: %w", err)
@@ -109,4 +112,28 @@ func recodes(server string) bool {
 	return slices.Compare(v, first) >= 0
 }
 
-var errUnexpectedFrame = errors.New("the broker sent a frame that STOMP does not have")
+// exchange writes the frames in hand before the link has started, and reads the next frame.
+func (d *driver) exchange(c *socket.Conn) (*wire.Frame, error) {
+	_, _ = c.Write(d.KeepAlive(d.out.Buf)) // a failure shows in the read
+	d.out.Buf = nil
+	return d.reader.Read()
+}
+
+var errNoTransformations = errors.New("the broker closed the connection at the first subscription")
+
+// checkTransformations makes a subscription that leaves no trace. A broker without the XStream
+// library, such as Debian's, closes the socket over any frame that asks for a transformation.
+func (d *driver) checkTransformations(c *socket.Conn) error {
+	d.out.Version = d.version
+	d.trial(&jms.Subscribe{Destination: jms.Topic("ActiveMQ.Advisory.None.>")}, func(error) {})
+	for len(d.pending) > 0 {
+		f, err := d.exchange(c)
+		if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
+			return fmt.Errorf("%w: %w", errNoTransformations, err)
+		} else if err != nil {
+			return err
+		}
+		d.answer(f, nil) // a refusal serves as well as a receipt
+	}
+	return nil
+}

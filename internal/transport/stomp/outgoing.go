@@ -31,9 +31,8 @@ func (d *driver) send(e *jms.Envelope, tx string, done func(error)) {
 	extra := wire.Extra{GroupID: e.GroupID, GroupSequence: e.GroupSequence, NoBody: e.Body.Kind == jms.NoBody}
 	d.fields(e, &extra)
 	d.properties(openwire.Scheduled(e.Properties, e.Schedule), &extra)
-	d.extra(&extra)
 	d.ask(done)
-	d.body(&e.Body)
+	d.body(&e.Body, &extra)
 
 	size := len(d.out.Buf) - start
 	if d.outErr == nil {
@@ -132,7 +131,7 @@ func (d *driver) properties(properties map[string]any, extra *wire.Extra) {
 func (d *driver) extra(extra *wire.Extra) {
 	text := extra.Encode()
 	if len(text) > maxChunks*extraChunk {
-		d.refuse(unsupported(fmt.Sprintf("more than %d bytes of long or oddly named properties", maxChunks*extraChunk)))
+		d.refuse(unsupported(fmt.Sprintf("more than %d bytes of long or oddly named properties, or of map entries with emoji", maxChunks*extraChunk)))
 		return
 	}
 	for i := 0; text != ""; i++ {
@@ -142,8 +141,13 @@ func (d *driver) extra(extra *wire.Extra) {
 	}
 }
 
-// body ends the frame. To Classic a content-length means bytes.
-func (d *driver) body(body *jms.Body) {
+// body adds extra and ends the frame. To Classic a content-length means bytes.
+func (d *driver) body(body *jms.Body, extra *wire.Extra) {
+	var document []byte
+	if body.Kind == jms.MapBody {
+		document, extra.Entries = d.mapDocument(body.Map)
+	}
+	d.extra(extra)
 	switch body.Kind {
 	case jms.NoBody:
 		d.out.End(nil)
@@ -152,17 +156,21 @@ func (d *driver) body(body *jms.Body) {
 	case jms.BytesBody:
 		d.out.Int("content-length", int64(len(body.Bytes))).End(body.Bytes)
 	case jms.MapBody:
-		element := wire.MapElement(body.Map)
-		if err := element.CheckSendable(); err != nil {
-			d.refuse(fmt.Errorf("%w: %w", jms.ErrUnsupported, err))
-		}
-		if limit := d.options.MaxNesting; element.Depth() > wire.MapDepth(limit) {
-			d.refuse(fmt.Errorf("the map is nested more than %d deep", limit))
-		}
-		d.out.Header("transformation", "jms-map-xml").End(element.AppendXML(nil))
+		d.out.Header("transformation", "jms-map-xml").End(document)
 	default:
 		d.refuse(unsupported(body.Kind.String() + " messages"))
 	}
+}
+
+func (d *driver) mapDocument(m map[string]any) (document []byte, garbled string) {
+	element := wire.MapElement(m)
+	if err := element.CheckSendable(); err != nil {
+		d.refuse(fmt.Errorf("%w: %w", jms.ErrUnsupported, err))
+	}
+	if element.Depth() > d.maxDepth() {
+		d.refuse(fmt.Errorf("the map is nested more than %d deep", d.options.MaxNesting))
+	}
+	return element.AppendXML(nil), element.Garbled()
 }
 
 func (d *driver) text(body *jms.Body) {

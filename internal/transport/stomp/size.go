@@ -59,7 +59,7 @@ func (d *driver) vet(size int) error {
 func (b *broker) try(ctx context.Context, size int) error {
 	conn, err := socket.Dial(ctx, b.options.Options, socket.STOMP, func(c *socket.Conn) error {
 		var s session
-		if err := s.login(c, &b.options, wire.V12, ""); err != nil {
+		if err := s.login(c, c.In, wire.V12, b.options.Host, ""); err != nil {
 			return err
 		}
 		var frame wire.Builder

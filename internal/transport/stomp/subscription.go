@@ -127,9 +127,10 @@ func (d *driver) trial(cmd *jms.Subscribe, done func(error)) {
 }
 
 func (d *driver) subscribeFrame(cmd *jms.Subscribe, name string, source jms.Destination, prefetch int, done func(error)) {
-	// Without a transformation, a map or an advisory comes with an empty body.
-	d.out.Command("SUBSCRIBE").Header("id", name).Header("ack", "client-individual").
-		Header("transformation", "jms-xml").Int("activemq.prefetchSize", int64(prefetch))
+	d.out.Command("SUBSCRIBE").Header("id", name).Header("ack", "client-individual").Int("activemq.prefetchSize", int64(prefetch))
+	if !d.plain { // without it, a map or an advisory comes with an empty body
+		d.out.Header("transformation", "jms-xml")
+	}
 	d.header("destination", d.address(source))
 	d.header("selector", cmd.Selector)
 	d.header("activemq.subscriptionName", cmd.Durable)

@@ -114,19 +114,14 @@ func (d *driver) learnConnectionID(c *socket.Conn) error {
 	d.out.Command("SUBSCRIBE").Header("id", trialName).Header("destination", self).End(nil)
 	d.out.Command("SEND").Header("destination", self).End(nil)
 	d.sends, d.temps = 1, make([]jms.Destination, 1)
-	exchange := func() (*wire.Frame, error) {
-		_, _ = c.Write(d.out.Buf) // a failure shows in the read
-		d.out.Buf = nil
-		return d.reader.Read()
-	}
-	f, err := exchange()
+	f, err := d.exchange(c)
 	if err != nil {
 		return err
 	}
 	if f.Command == "ERROR" {
 		d.tempErr = failure(exception(f))
 		for d.deleteDurable(marker, nil); err == nil && !strings.HasSuffix(f.Get("message"), marker); {
-			f, err = exchange()
+			f, err = d.exchange(c)
 		}
 		return err
 	}

@@ -5,7 +5,9 @@
 package stomp
 
 import (
+	"bufio"
 	"context"
+	"errors"
 	"sync/atomic"
 
 	wire "github.com/gojms/gojms/internal/stomp"
@@ -50,15 +52,17 @@ type broker struct {
 type transport struct {
 	*broker
 	sibling bool
+	// plain is set for a broker that cannot show maps and advisories to STOMP clients.
+	plain bool
 }
 
 // String returns the broker's address.
 func (t transport) String() string { return t.options.Address }
 
-// version picks 1.2, unless the link may carry a transacted session: a sibling can, and so can the
+// newest picks 1.2, unless the link may carry a transacted session: a sibling can, and so can the
 // link that has the client id. Under 1.2, Classic keeps each message that a transaction has consumed
 // in memory until the socket closes, in one list or another. Under 1.1 it can be made to let go.
-func (t transport) version(hello jms.Hello) wire.Version {
+func (t transport) newest(hello jms.Hello) wire.Version {
 	if t.sibling || hello.ClientID != "" {
 		return wire.V11
 	}
@@ -67,21 +71,20 @@ func (t transport) version(hello jms.Hello) wire.Version {
 
 // Dial implements [jms.Transport].
 func (t transport) Dial(ctx context.Context, hello jms.Hello) (jms.Link, error) {
-	d := newDriver(t.broker, hello)
-	conn, err := socket.Dial(ctx, t.options.Options, socket.STOMP, func(c *socket.Conn) error {
-		if err := d.login(c, &t.options, t.version(hello), hello.ClientID); err != nil {
-			return err
+	d, conn, err := t.open(ctx, hello)
+	if errors.Is(err, errNoTransformations) { // once may be chance
+		if d, conn, err = t.open(ctx, hello); errors.Is(err, errNoTransformations) {
+			t.plain = true
+			d, conn, err = t.open(ctx, hello)
 		}
-		if hello.ClientID == "" {
-			return nil
-		}
-		return d.learnConnectionID(c)
-	})
+	}
 	if err != nil {
 		return nil, err
 	}
-	info := jms.LinkInfo{Address: t.options.Address, Capabilities: Capabilities(), Sibling: transport{t.broker, true}}
-	info.Capabilities.MaxMessageSize = t.options.MaxFrameSize
+	t.sibling = true
+	info := jms.LinkInfo{Address: t.options.Address, Capabilities: Capabilities(), Sibling: t}
+	caps := &info.Capabilities
+	caps.MaxMessageSize, caps.MapBodies, caps.Advisories = t.options.MaxFrameSize, !t.plain, !t.plain
 
 	d.life, d.end = context.WithCancel(context.WithoutCancel(ctx))
 	events := hello.Events
@@ -93,6 +96,22 @@ func (t transport) Dial(ctx context.Context, hello jms.Hello) (jms.Link, error) 
 	d.link = socket.NewLink(conn, info, events)
 	d.link.Start(d, d.pulse)
 	return link{d.link, d}, nil
+}
+
+func (t transport) open(ctx context.Context, hello jms.Hello) (*driver, *socket.Conn, error) {
+	d := newDriver(t, hello)
+	conn, err := socket.Dial(ctx, t.options.Options, socket.STOMP, func(c *socket.Conn) error {
+		in := bufio.NewReaderSize(nudger{c.In, d}, c.In.Size())
+		err := d.login(c, in, t.newest(hello), t.options.Host, hello.ClientID)
+		if err == nil && !t.sibling && !t.plain {
+			err = d.checkTransformations(c)
+		}
+		if err == nil && hello.ClientID != "" {
+			err = d.learnConnectionID(c)
+		}
+		return err
+	})
+	return d, conn, err
 }
 
 type link struct {

@@ -1,5 +1,5 @@
-// Package stomptest plays conversations of raw frames against a broker. The same scripts run on
-// mqtest and on ActiveMQ Classic, which keeps the one true to the other.
+// Package stomptest holds the STOMP tests that run both on mqtest and on ActiveMQ Classic, which keeps
+// the one true to the other: [Frames] plays scripts of raw frames, and [Traps] drives this client.
 //
 // A script starts with "# name". Its lines are:
 //
@@ -31,8 +31,8 @@ import (
 //go:embed scripts
 var scripts embed.FS
 
-// Run plays every script against the broker at addr.
-func Run(t *testing.T, addr string) {
+// Frames plays every script against the broker at addr.
+func Frames(t *testing.T, addr string) {
 	files, err := fs.Glob(scripts, "scripts/*")
 	require.NoError(t, err)
 	for _, file := range files {
@@ -40,13 +40,12 @@ func Run(t *testing.T, addr string) {
 		require.NoError(t, err)
 		for _, script := range strings.Split("\n"+string(text), "\n# ")[1:] {
 			name, lines, _ := strings.Cut(script, "\n")
-			t.Run(name, func(t *testing.T) { Play(t, addr, lines) })
+			t.Run(name, func(t *testing.T) { play(t, addr, lines) })
 		}
 	}
 }
 
-// Play plays the lines of one script.
-func Play(t *testing.T, addr, lines string) {
+func play(t *testing.T, addr, lines string) {
 	p := player{t: t, addr: addr, clients: map[byte]*client{}}
 	p.values = map[string]string{"u": rand.Text(), "long": strings.Repeat("x", 11000)}
 	for line := range strings.Lines(lines) {
