@@ -11,11 +11,24 @@ func (m *Message) ID() string { return m.env.ID }
 
 // SetID chooses the id under which the message is sent, in place of a generated one. "ID:" is put
 // in front if it is missing, as JMS requires. The broker does not drop repeats by this id.
+//
+// On ActiveMQ the id travels in the property gojmsId, since no STOMP client could acknowledge a
+// message that had it as its header. gojms restores it, and other clients see [Message.BrokerID].
 func (m *Message) SetID(id string) {
 	if id != "" && !strings.HasPrefix(id, "ID:") {
 		id = "ID:" + id
 	}
 	m.env.ID, m.keepID = id, true
+}
+
+// BrokerID returns the JMSMessageID that other clients see on a message whose id was chosen. It is
+// known from the moment that the message's latest send is written, and only over OpenWire.
+// Otherwise it returns ID.
+func (m *Message) BrokerID() string {
+	if id := m.brokerID.Load(); id != nil {
+		return *id
+	}
+	return m.env.ID
 }
 
 // Destination returns the queue or topic from which the message was received.

@@ -21,7 +21,8 @@ type Message struct {
 	env Envelope
 	ttl time.Duration
 	// keepID says that env.ID was chosen by the program, and is not left over from a delivery.
-	keepID bool
+	keepID   bool
+	brokerID atomic.Pointer[string]
 
 	lazy     *lazyParts // nil if everything is decoded
 	delivery *delivery  // nil unless received by a consumer

@@ -15,6 +15,7 @@ type outgoing struct {
 	// size is about what the broker charges for the message, which includes 1 KiB for the headers.
 	size      int
 	scheduled bool
+	original  *Message // if its id was chosen, to be told the broker's
 }
 
 const headerSize = 1024
@@ -42,6 +43,8 @@ func (c *Connection) snapshot(dest Destination, msg *Message, now time.Time) (*o
 	}
 	if !msg.keepID {
 		e.ID = ""
+	} else if e.ID != "" {
+		o.original = msg
 	}
 	if !e.Destination.IsZero() { // received, and now starts a new journey
 		e.OriginalDestination = Destination{}
@@ -92,13 +95,17 @@ func (o *outgoing) copyContents() (err error) {
 	return nil
 }
 
-// numbered returns o with the given sequence number. A link may still be reading one that was
+// number returns o with the channel's next sequence number. A link may still be reading one that was
 // numbered before, so that one is copied.
-func (o *outgoing) numbered(sequence int64) *outgoing {
+func (ch *channel) number(o *outgoing) *outgoing {
 	if o.Sequence != 0 {
 		o = new(*o)
 	}
-	o.Sequence = sequence
+	ch.sequence++
+	o.Sequence = ch.sequence
+	if brokerID := ch.link.info.BrokerID; brokerID != nil && o.original != nil {
+		o.original.brokerID.Store(new(brokerID(o.Sequence)))
+	}
 	return o
 }
 

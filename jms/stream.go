@@ -48,8 +48,7 @@ func (s *stream) send(j *job) bool {
 	l.streamCount++
 	l.streamBytes += j.size
 	j.streamed = true
-	s.channel.sequence++
-	j.sends[0] = j.sends[0].numbered(s.channel.sequence)
+	j.sends[0] = s.channel.number(j.sends[0])
 	if s.sent.Len() == 0 {
 		s.heard = time.Now()
 	}

@@ -106,6 +106,9 @@ type LinkInfo struct {
 	Capabilities Capabilities
 	// Sibling dials this same broker, once.
 	Sibling Transport
+	// BrokerID, if not nil, returns the id that other clients see on the message with that sequence
+	// number, whatever id its sender chose.
+	BrokerID func(sequence int64) string
 }
 
 // Capabilities says what a broker can do over a protocol. To ask for more is [ErrUnsupported].

@@ -28,8 +28,7 @@ func (u *unit) fits(j *job, limit int) bool {
 func (u *unit) number() {
 	for _, j := range u.jobs {
 		for i, o := range j.sends {
-			u.channel.sequence++
-			j.sends[i] = o.numbered(u.channel.sequence)
+			j.sends[i] = u.channel.number(o)
 		}
 	}
 }
