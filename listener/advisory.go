@@ -49,7 +49,7 @@ func Connections() Advisory[ConnectionEvent] {
 }
 
 // ConsumerEvent reports that a consumer has come or gone. One that has gone has only its ID,
-// Destination and Count.
+// Destination and Count. The broker may leave ClientID empty: a [ConnectionEvent] has it.
 type ConsumerEvent struct {
 	Removed     bool
 	ID          string
@@ -106,7 +106,8 @@ func Destinations() Advisory[DestinationEvent] {
 	}}
 }
 
-// MessageEvent reports a message that reached nobody.
+// MessageEvent reports a message that reached nobody. If it was sent over STOMP, MessageID is the
+// broker's own id for it, not the one that receivers see.
 type MessageEvent struct {
 	Destination              jms.Destination
 	MessageID, CorrelationID string
@@ -115,7 +116,7 @@ type MessageEvent struct {
 // Expired reports the messages of dest whose time to live runs out.
 func Expired(dest jms.Destination) Advisory[MessageEvent] {
 	return Advisory[MessageEvent]{topicAbout("Expired", dest), func(n notice) MessageEvent {
-		id := textProperty(n.msg, "orignalMessageId") //nolint:misspell // ActiveMQ's spelling
+		id := textProperty(n.msg, "orignalMessageId") // ActiveMQ's spelling
 		return MessageEvent{Destination: n.watched(), MessageID: cmp.Or(id, n.text("messageId")), CorrelationID: n.text("correlationId")}
 	}}
 }

@@ -273,3 +273,20 @@ func TestAnyMixOfLifecycleCallsHandlesEachMessageOnce(t *testing.T) {
 		})
 	}
 }
+
+func TestClosingTheConnectionWindsDownAPool(t *testing.T) {
+	bubble.Run(t, func(t *testing.T, b *mqtest.Broker, conn *jms.Connection) {
+		c := listener.New(conn, listener.Concurrency(1, 4))
+		l := listener.Handle(c, in, func(context.Context, string) error {
+			time.Sleep(time.Second)
+			return nil
+		})
+		bubble.Publish(t, b, in, "slow")
+		start(t, c)
+		synctest.Wait()
+		require.NoError(t, conn.Close(t.Context()))
+		time.Sleep(2 * time.Second)
+		assert.ErrorIs(t, l.Stats().Err, jms.ErrClosed)
+		assert.Zero(t, l.Stats().Workers)
+	})
+}

@@ -20,6 +20,8 @@ type pool struct {
 
 	// size counts the workers, those that are leaving included. It changes under mu.
 	size, busy, peak atomic.Int64
+	// dry means that the consumer hands over no more, so that a new worker would leave at once.
+	dry atomic.Bool
 
 	mu      sync.Mutex
 	retire  []context.CancelFunc // one for each worker that is not leaving
@@ -56,6 +58,9 @@ func (p *pool) work(wait context.Context) {
 	defer func() { p.leave(busy) }()
 	for wait.Err() == nil {
 		if err := p.consumer.Process(wait, handle); err != nil {
+			if wait.Err() == nil {
+				p.dry.Store(true)
+			}
 			return
 		}
 		if busy {
@@ -84,7 +89,7 @@ func (p *pool) short() bool {
 }
 
 func (p *pool) grow() {
-	if !p.short() || p.shift.Err() != nil || p.consumer.Err() != nil {
+	if !p.short() || p.shift.Err() != nil || p.dry.Load() {
 		return
 	}
 	p.hire()

@@ -26,8 +26,9 @@ func bounded(ctx context.Context, wait time.Duration) (context.Context, context.
 //
 // All requests on a connection share one temporary reply queue, or the [ReplyQueue] that they name.
 // The request's message id and correlation id are the same, so the responder may copy either into
-// the reply's correlation id. A [CorrelationID] of the caller's own must differ from those of the
-// other requests that are waiting.
+// the reply's correlation id. Over STOMP, though, other clients see the broker's message id, and must
+// copy the correlation id, as Spring's listeners do. A [CorrelationID] of the caller's own must differ
+// from those of the other requests that are waiting.
 func Request[T any](ctx context.Context, t *Template, dest jms.Destination, request any, opts ...RequestOption) (T, error) {
 	var zero T
 	var s requestSettings

@@ -65,10 +65,9 @@ func TestAFailureBeforeTheDatabaseCommitsUndoesBoth(t *testing.T) {
 			_, err := l.SQL(ctx).ExecContext(ctx, `INSERT INTO entries (parent) VALUES (99)`)
 			return err
 		},
-		"rolled back": func(_ context.Context, _ ledger, b *mqtest.Broker) error {
-			b.CutLinks()
-			synctest.Wait()
-			return nil
+		"rolled back": func(ctx context.Context, _ ledger, b *mqtest.Broker) error {
+			defer synctest.Wait()
+			return b.Restart(ctx)
 		},
 	} {
 		bubble.Run(t, func(t *testing.T, b *mqtest.Broker, conn *jms.Connection) {

@@ -148,7 +148,8 @@ func (m *Manager) AfterDBCommit(ctx context.Context, fn func()) error {
 }
 
 // AfterRollback has fn called if nothing of the transaction in ctx took effect. So it is not called
-// if the outcome is unknown, or if a database has committed.
+// if the outcome is unknown, or if a database has committed. An error from the database's commit
+// counts as a rollback, since database/sql does not say more.
 func (m *Manager) AfterRollback(ctx context.Context, fn func(context.Context)) error {
 	return m.AfterCompletion(ctx, func(ctx context.Context, outcome error) {
 		if errors.Is(outcome, jms.ErrRolledBack) {

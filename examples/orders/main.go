@@ -6,9 +6,9 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
+	"log"
 	"slices"
 	"time"
 
@@ -50,15 +50,21 @@ func run(ctx context.Context, url string, out io.Writer) error {
 
 	const attempts = 3
 	events := make(chan string, len(orders)*attempts)
-	ship := func(ctx context.Context, o Order) error {
+	ship := func(_ context.Context, o Order) error {
 		if o.Item == "saffron" {
-			events <- fmt.Sprintf("order %d: attempt %d failed: no %s in stock", o.ID, listener.Message(ctx).Attempt(), o.Item)
-			return errors.New("out of stock")
+			return fmt.Errorf("order %d: no %s in stock", o.ID, o.Item)
 		}
 		events <- fmt.Sprintf("order %d: shipped %d x %s", o.ID, o.Quantity, o.Item)
 		return nil
 	}
-	c := listener.New(conn)
+	failed := func(_ context.Context, msg *jms.Message, err error) {
+		if msg == nil { // the failure is not a handler's
+			log.Print(err)
+			return
+		}
+		events <- fmt.Sprintf("%v (attempt %d)", err, msg.Attempt())
+	}
+	c := listener.New(conn, listener.OnError(failed))
 	shipping := listener.Handle(c, queue, ship,
 		listener.Concurrency(2, 8),
 		listener.Redelivery(jms.RedeliveryPolicy{MaxDeliveries: attempts, Delay: 50 * time.Millisecond, Multiplier: 2}))

@@ -12,9 +12,9 @@ func TestOutput(t *testing.T) {
 	broker := demotest.Prints(t, run, `placed 5 orders
 order 1: shipped 2 x tea
 order 2: shipped 1 x rye
-order 3: attempt 1 failed: no saffron in stock
-order 3: attempt 2 failed: no saffron in stock
-order 3: attempt 3 failed: no saffron in stock
+order 3: no saffron in stock (attempt 1)
+order 3: no saffron in stock (attempt 2)
+order 3: no saffron in stock (attempt 3)
 order 4: shipped 3 x figs
 order 5: shipped 1 x salt
 4 shipped, 1 dead-lettered
