@@ -9,9 +9,11 @@ import (
 // The logins of an [ActiveMQ] with Logins set.
 const (
 	// User may do anything.
-	User, Password = "admin", "secret"
+	User     = "admin"
+	Password = "secret"
 	// Guest may use only the queues and topics whose names start with "guest.".
-	Guest, GuestPassword = "guest", "guest"
+	Guest         = "guest"
+	GuestPassword = "guest"
 )
 
 // The prefixes of the queue names for which every [ActiveMQ] has a policy.

@@ -37,9 +37,11 @@ func fill(r *rand.Rand, v reflect.Value) {
 		}
 	case *openwire.Object:
 		objects := []openwire.Object{
-			openwire.SessionID{ConnectionID: "ID:c", Value: 1}, openwire.BrokerID("ID:b"),
+			openwire.SessionID{ConnectionID: "ID:c", Value: 1},
+			openwire.BrokerID("ID:b"),
 			openwire.NetworkBridgeFilter{NetworkBrokerID: "ID:b", MessageTTL: 2, ConsumerTTL: 3},
-			openwire.Destination{Type: openwire.TypeTopic, Name: "t"}, &openwire.ControlCommand{Command: "c"},
+			openwire.Destination{Type: openwire.TypeTopic, Name: "t"},
+			&openwire.ControlCommand{Command: "c"},
 		}
 		*p = objects[r.IntN(len(objects))]
 	case *openwire.Type: // a message's Kind
@@ -70,8 +72,8 @@ func fillByKind(r *rand.Rand, v reflect.Value) {
 		fill(r, v.Index(0))
 		fill(r, v.Index(1))
 	case reflect.Struct:
-		for i := range v.NumField() {
-			fill(r, v.Field(i))
+		for _, field := range v.Fields() {
+			fill(r, field)
 		}
 	default:
 		v.SetInt(int64(r.Uint64()) >> (64 - v.Type().Bits()))
@@ -115,7 +117,8 @@ func TestEveryBodyComesBack(t *testing.T) {
 	values := []any{
 		nil, true, int8(math.MinInt8), jms.Char(0xffff), int16(math.MinInt16), int32(math.MinInt32), int64(math.MinInt64),
 		float32(math.MaxFloat32), math.Inf(-1), "", recordedText, strings.Repeat("\x00", 8190), strings.Repeat("x", 8191), long,
-		[]byte{}, []byte{0xff},
+		[]byte{},
+		[]byte{0xff},
 	}
 	for _, body := range []jms.Body{
 		{Kind: jms.NoBody},

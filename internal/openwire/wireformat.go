@@ -57,7 +57,7 @@ func (f WireFormat) Info() (*WireFormatInfo, error) {
 		"StackTraceEnabled":                f.StackTraceEnabled,
 		"TcpNoDelayEnabled":                f.TCPNoDelayEnabled,
 		"MaxInactivityDuration":            f.MaxInactivityDuration.Milliseconds(),
-		"MaxInactivityDurationInitalDelay": f.MaxInactivityInitialDelay.Milliseconds(), //nolint:misspell // as on the wire
+		"MaxInactivityDurationInitalDelay": f.MaxInactivityInitialDelay.Milliseconds(),
 	}
 	if f.MaxFrameSize > 0 {
 		properties["MaxFrameSize"] = f.MaxFrameSize
@@ -98,7 +98,7 @@ func (f WireFormat) Merge(peer *WireFormatInfo) (WireFormat, error) {
 		return time.Duration(max(0, min(millis, own.Milliseconds()))) * time.Millisecond
 	}
 	f.MaxInactivityDuration = shorter(f.MaxInactivityDuration, "MaxInactivityDuration")
-	f.MaxInactivityInitialDelay = shorter(f.MaxInactivityInitialDelay, "MaxInactivityDurationInitalDelay") //nolint:misspell // as on the wire
+	f.MaxInactivityInitialDelay = shorter(f.MaxInactivityInitialDelay, "MaxInactivityDurationInitalDelay")
 	for key, text := range f.descriptions() {
 		*text, _ = properties[key].(string)
 	}

@@ -67,14 +67,14 @@ func identify(first []byte) Protocol {
 // wrongPeer describes a peer that the URL does not fit. secure says whether it spoke through TLS.
 func (c *Conn) wrongPeer(peer Protocol, first []byte, secure bool) error {
 	var advice string
-	switch {
-	case peer == tlsPeer:
+	switch peer {
+	case tlsPeer:
 		advice = fmt.Sprintf("the port expects TLS: use %s", c.protocol.scheme(true))
-	case peer == httpPeer:
+	case httpPeer:
 		advice = fmt.Sprintf("the port speaks HTTP, as a web console does: use the broker's %s port", c.protocol)
-	case peer == unknownPeer:
+	case unknownPeer:
 		advice = fmt.Sprintf("the port does not speak %s: its answer starts with %q", c.protocol, first)
-	case peer == c.protocol:
+	case c.protocol:
 		advice = fmt.Sprintf("the port speaks %s without TLS: use %s, or the broker's TLS port", peer, peer.scheme(false))
 	default:
 		advice = fmt.Sprintf("the port speaks %s, not %s: use %s, or the broker's %s port", peer, c.protocol, peer.scheme(secure), c.protocol)
