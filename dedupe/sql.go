@@ -140,6 +140,5 @@ func (s *SQL) purge(ctx context.Context) (more bool, _ error) {
 	for i, key := range keys {
 		args[i] = key
 	}
-	_, err = s.table.Exec(ctx, q, s.table.DeleteByKey()+" WHERE digest IN ("+sqltable.Arguments(len(keys))+") AND expires_at <= {now}", args...)
-	return len(keys) == purgeRows, err
+	return len(keys) == purgeRows, s.table.Delete(ctx, q, "digest", args, "expires_at <= {now}")
 }

@@ -57,25 +57,24 @@ func (o *Outbox) Failures(ctx context.Context, limit int) ([]Failure, error) {
 // Retry gives a message that has failed a new set of attempts, starting now. It is an error if no
 // such message has that id.
 func (o *Outbox) Retry(ctx context.Context, id string) error {
-	defer o.Wake()
-	return o.changeFailed(ctx, "retry", id, "UPDATE {table} SET attempts = 0, retry_at = 0, parked = FALSE, failure = NULL")
+	return o.changeFailed(ctx, "retry", id, func(r row) error { return o.table.revive(ctx, r) })
 }
 
 // Discard deletes a message that has failed. It is an error if no such message has that id.
 func (o *Outbox) Discard(ctx context.Context, id string) error {
-	defer o.Wake()
-	return o.changeFailed(ctx, "discard", id, o.table.DeleteByKey())
+	return o.changeFailed(ctx, "discard", id, func(r row) error { return o.table.remove(ctx, []row{r}) })
 }
 
 // changeFailed finds the rows before it changes them, so that it locks no others.
-func (o *Outbox) changeFailed(ctx context.Context, verb, id, statement string) error {
+func (o *Outbox) changeFailed(ctx context.Context, verb, id string, change func(row) error) error {
+	defer o.Wake()
 	rows, err := sqltable.Select(ctx, o.table.Table, o.table.DB, func(r *row) []any { return []any{&r.seq} },
 		"SELECT seq FROM {table} WHERE failure IS NOT NULL AND message_id = ?", id)
 	if err == nil && len(rows) == 0 {
 		return fmt.Errorf("outbox: %s %q: no message with that id has failed", verb, id)
 	}
-	if err == nil {
-		_, err = o.table.Exec(ctx, o.table.DB, statement+" WHERE "+among(rows))
+	for i := 0; err == nil && i < len(rows); i++ {
+		err = change(rows[i])
 	}
 	if err != nil {
 		return fmt.Errorf("outbox: %s %q: %w", verb, id, err)

@@ -2,7 +2,6 @@ package outbox
 
 import (
 	"context"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -59,24 +58,26 @@ func (t table) due(ctx context.Context, limit int, busy []any) ([]row, error) {
 func (t table) load(ctx context.Context, rows []row) ([]row, error) {
 	fields := func(r *row) []any { return []any{&r.seq, &r.id, &r.destination, &r.message, &r.attempts, &r.retryAt} }
 	return sqltable.Select(ctx, t.Table, t.DB, fields,
-		"SELECT seq, message_id, destination, message, attempts, retry_at FROM {table} WHERE "+among(rows)+" ORDER BY seq")
+		"SELECT seq, message_id, destination, message, attempts, retry_at FROM {table} WHERE seq IN ("+sqltable.Arguments(len(rows))+") ORDER BY seq",
+		seqs(rows)...)
 }
 
 func (t table) remove(ctx context.Context, rows []row) error {
-	for part := range slices.Chunk(rows, roundRows) {
-		if _, err := t.Exec(ctx, t.DB, t.DeleteByKey()+" WHERE "+among(part)); err != nil {
-			return err
-		}
-	}
-	return nil
+	return t.Delete(ctx, t.DB, "seq", seqs(rows), "TRUE")
 }
 
-func among(rows []row) string {
-	list := []byte("seq IN (")
-	for _, r := range rows {
-		list = append(strconv.AppendInt(list, r.seq, 10), ',')
+func seqs(rows []row) []any {
+	list := make([]any, len(rows))
+	for i, r := range rows {
+		list[i] = r.seq
 	}
-	return string(list[:len(list)-1]) + ")"
+	return list
+}
+
+// revive forgets that a row has failed.
+func (t table) revive(ctx context.Context, r row) error {
+	_, err := t.Exec(ctx, t.DB, "UPDATE {table} SET attempts = 0, failure = NULL, retry_at = 0, parked = FALSE WHERE seq = ?", r.seq)
+	return err
 }
 
 // postpone records a failure, and holds the row's destination back for the given time.

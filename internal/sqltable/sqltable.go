@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -140,13 +141,19 @@ func (t *Table) SQL(statement string) string {
 	return strings.Join(parts, "")
 }
 
-// DeleteByKey returns the start of a DELETE whose condition lists primary keys. Left to itself, MySQL
-// scans a small table, and so waits for the rows of every open transaction.
-func (t *Table) DeleteByKey() string {
-	if t.Dialect == MySQL {
-		return "DELETE {table} FROM {table} FORCE INDEX (PRIMARY)"
+// Delete deletes the rows that have the given primary keys and meet a condition. It locks no others.
+func (t *Table) Delete(ctx context.Context, q Querier, column string, keys []any, condition string) error {
+	for part := range slices.Chunk(keys, 1000) {
+		statement := "DELETE FROM {table} WHERE " + column + " IN (" + Arguments(len(part)) + ") AND "
+		if t.Dialect == MySQL { // for IN it may scan the table, and wait for the rows of every open transaction
+			statement = "DELETE {table} FROM (SELECT ? AS k" + strings.Repeat(" UNION ALL SELECT ?", len(part)-1) +
+				") chosen STRAIGHT_JOIN {table} FORCE INDEX (PRIMARY) ON " + column + " = k WHERE "
+		}
+		if _, err := t.Exec(ctx, q, statement+condition, part...); err != nil {
+			return err
+		}
 	}
-	return "DELETE FROM {table}"
+	return nil
 }
 
 // Arguments returns "?, ?, ?" for n above 0.

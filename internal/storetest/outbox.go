@@ -56,10 +56,13 @@ func OutboxLateCommit(t *testing.T, db *sql.DB) {
 	box := r.outbox(unique(), outbox.Poll(time.Hour))
 	late, err := db.BeginTx(r.ctx, nil)
 	require.NoError(t, err)
+	defer late.Rollback() //nolint:errcheck // it has committed, unless the test has failed
 	require.NoError(t, box.SendTx(r.ctx, late, out, "late"))
-	r.store(box, out, numbers(0, 20)...)
-	require.NoError(t, box.Drain(r.ctx), "the open transaction is not in the way")
-	assert.Equal(t, numbers(0, 20), r.texts(r.take(out, 20)))
+	for _, n := range []int{20, 1, 1100} { // a database plans by the number of rows
+		r.store(box, out, numbers(0, n)...)
+		require.NoError(t, box.Drain(r.ctx), "the open transaction is not in the way")
+		assert.Equal(t, numbers(0, n), r.texts(r.take(out, n)))
+	}
 
 	r.relay(box)
 	require.NoError(t, late.Commit())
