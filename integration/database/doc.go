@@ -1,0 +1,2 @@
+// Package database tests packages dedupe and outbox on PostgreSQL, MariaDB and Redis.
+package database
