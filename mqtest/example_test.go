@@ -1,3 +1,4 @@
+//nolint:errcheck // only a data folder can make a broker's Stop fail
 package mqtest_test
 
 import (
@@ -56,7 +57,7 @@ func ExampleBroker_Publish() {
 		return nil
 	})
 	check(c.Start(ctx))
-	defer c.Stop(ctx) //nolint:errcheck // every message is settled by then
+	defer c.Stop(ctx)
 
 	check(b.WaitDepth(ctx, orders, 0))
 	for _, m := range b.DeadLetters() {

@@ -74,7 +74,7 @@ func (b *Broker) adviseConsumer(c *consumer, subject openwire.Object, target *co
 	for _, d := range b.matching(c.patterns) {
 		count += d.consumers()
 	}
-	b.advise(about("Consumer", c.info.Destination), subject, map[string]any{"consumerCount": int32(count)}, target) //nolint:gosec // small
+	b.advise(about("Consumer", c.info.Destination), subject, map[string]any{"consumerCount": int32(count)}, target)
 }
 
 func (b *Broker) adviseProducer(p *producer, subject openwire.Object, target *consumer) {
@@ -85,7 +85,7 @@ func (b *Broker) adviseProducer(p *producer, subject openwire.Object, target *co
 	for _, d := range p.dests {
 		count += d.producers
 	}
-	b.advise(about("Producer", p.info.Destination), subject, map[string]any{"producerCount": int32(count)}, target) //nolint:gosec // small
+	b.advise(about("Producer", p.info.Destination), subject, map[string]any{"producerCount": int32(count)}, target)
 }
 
 // adviseMessage reports what has become of a message, without its body.
@@ -95,7 +95,7 @@ func (b *Broker) adviseMessage(event string, source name, m *message) {
 	}
 	subject := m.clone()
 	subject.Content = nil
-	//nolint:misspell // ActiveMQ's spelling
+	// The spelling is ActiveMQ's.
 	properties := map[string]any{"orignalMessageId": m.MessageID.String(), "orignalDestination": source.String()}
 	b.advise(about(event, source), subject.wire(), properties, nil)
 }

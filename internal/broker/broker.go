@@ -217,7 +217,7 @@ func (b *Broker) settle() {
 			b.admitWaiting(b.freed[i])
 		}
 		b.freed = b.freed[:0]
-		for i := 0; i < len(b.touched); i++ { //nolint:intrange // the list can grow
+		for i := 0; i < len(b.touched); i++ { // so can this one
 			q := b.touched[i]
 			b.touched[i], q.touched = nil, false
 			b.pump(q)

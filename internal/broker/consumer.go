@@ -174,7 +174,8 @@ func (b *Broker) closeConsumer(c *consumer, lastDelivered int64) {
 		b.unsubscribe(c.subscription)
 	}
 	c.countRedeliveries(lastDelivered)
-	for e, next := c.first, c.first; e != nil; e = next {
+	var next *entry
+	for e := c.first; e != nil; e = next {
 		// One that an open transaction has acknowledged stays until that ends.
 		if next = e.next; e.txAcks == 0 {
 			b.giveBack(e)

@@ -134,7 +134,7 @@ func (c *connection) send(m *message, properties map[string]any) error {
 
 func (s sending) freeWindow() {
 	if s.windowed {
-		s.conn.post(&openwire.ProducerAck{ProducerID: s.msg.ProducerID, Size: int32(s.msg.size())}) //nolint:gosec // a frame's size fits
+		s.conn.post(&openwire.ProducerAck{ProducerID: s.msg.ProducerID, Size: int32(s.msg.size())})
 	}
 }
 

@@ -124,7 +124,7 @@ func (b *Broker) subscriptionReplies() (replies []map[string]any) {
 					"destinationName": info.Destination.Name, "clientId": c.info.ClientID,
 					"connectionId": string(c.info.ConnectionID), "sessionId": info.ConsumerID.SessionID,
 					"selector": info.Selector, "dispatchedCounter": con.dispatched, "dequeueCounter": con.dequeued,
-					"prefetchSize": int32(con.prefetch), "dispatchedQueueSize": int32(con.held), //nolint:gosec // both are bounded by the client's int32
+					"prefetchSize": int32(con.prefetch), "dispatchedQueueSize": int32(con.held),
 					"exclusive": info.Exclusive, "retroactive": info.Retroactive,
 				})
 			}

@@ -150,7 +150,7 @@ func (b *Broker) unsubscribe(s *subscription) {
 }
 
 func (s *subscription) accepts(m *message) bool {
-	return s.filter.takes(m, m.RedeliveryCounter) && !(m.Persistent && s.backlog.duplicate(m))
+	return s.filter.takes(m, m.RedeliveryCounter) && (!m.Persistent || !s.backlog.duplicate(m))
 }
 
 // fanOut gives a topic's message to each subscription that wants it.

@@ -2,6 +2,7 @@ package selector
 
 import (
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -48,8 +49,8 @@ func (e *expr) test(s step)    { e.steps, e.condition = append(e.steps, s), true
 // needOnlyTruth marks the outermost operators, for which unknown is as good as false. There
 // ActiveMQ ends an AND at an unknown, and so never meets an exception further right.
 func (e *expr) needOnlyTruth() {
-	for i := len(e.steps) - 1; i >= 0; i-- {
-		switch s := e.steps[i].(type) {
+	for _, s := range slices.Backward(e.steps) {
+		switch s := s.(type) {
 		case *logic:
 			s.onlyTruth = true
 			s.right.needOnlyTruth()

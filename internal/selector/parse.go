@@ -108,7 +108,8 @@ func (p *parser) and() *expr {
 func (p *parser) equality() *expr {
 	e := p.comparison()
 	for {
-		right, negated := &expr{}, false
+		right := &expr{}
+		var negated bool
 		switch p.token.symbol {
 		case "=", "<>":
 			negated = p.advance().symbol == "<>"

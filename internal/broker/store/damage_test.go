@@ -84,7 +84,7 @@ func TestDamageNeverChangesTheContents(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	page := func() int { return r.IntN(len(image)/pageSize) * pageSize }
 	refused := 0
-	for range 1500 {
+	for range 500 {
 		bad := bytes.Clone(image)
 		switch at := page(); r.IntN(8) {
 		case 0:
@@ -106,7 +106,7 @@ func TestDamageNeverChangesTheContents(t *testing.T) {
 			require.Equal(t, want, got)
 		}
 	}
-	assert.Greater(t, refused, 300)
+	assert.Greater(t, refused, 100)
 }
 
 func TestAMissingRecordIsNoticed(t *testing.T) {

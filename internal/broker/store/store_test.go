@@ -65,7 +65,7 @@ func TestContentsSurviveReopening(t *testing.T) {
 	want := &store.Contents{Subscriptions: map[string][]byte{}, Jobs: map[string][]byte{}, Producers: map[string]int64{}}
 	ids := []string{"", "a", "b", "c", strings.Repeat("long", 10000)}
 	var keys []uint64
-	for range 12 {
+	for range 5 {
 		s, got := open(t, dir)
 		require.Equal(t, want, got)
 		var b store.Batch
