@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -35,13 +34,13 @@ type transfer struct {
 
 	done, unacknowledged atomic.Int64
 
-	consumer  *jms.Consumer
-	backlog   backlog
-	loop      loopCheck
-	held      int // bytes
-	slots     chan struct{}
-	unsettled sync.WaitGroup
-	fail      context.CancelCauseFunc
+	consumer *jms.Consumer
+	backlog  backlog
+	keepIDs  bool
+	loop     loopCheck
+	held     int           // bytes
+	slots    chan struct{} // one for each message on its way
+	fail     context.CancelCauseFunc
 }
 
 // fate is what becomes of a message. By default it is deleted.
@@ -53,8 +52,7 @@ type fate struct {
 	keep, skip bool
 }
 
-// forward returns the fate of a message that goes to dest as it is. It keeps its id, so that
-// a consumer can tell a repeat.
+// forward returns the fate of a message that goes to dest as it is.
 func forward(m *jms.Message, dest jms.Destination) (fate, error) {
 	e, err := m.Envelope()
 	if _, dead := m.DeadLetter(); dead {
@@ -64,9 +62,13 @@ func forward(m *jms.Message, dest jms.Destination) (fate, error) {
 }
 
 // report runs the transfer, shows its progress, and says how far it got.
-func (t *transfer) report(ctx context.Context, cmd *cobra.Command, verb string) error {
+func (t *transfer) report(ctx context.Context, cmd *cobra.Command, verb string) (err error) {
+	if t.keepIDs, err = keepsIDs(ctx, cmd, t.to); err != nil {
+		return err
+	}
+	t.loop = newLoopCheck(t.to)
 	stop := showProgress(cmd, verb, &t.done)
-	err := t.run(ctx)
+	err = t.run(ctx)
 	stop()
 	fmt.Fprintf(cmd.OutOrStdout(), "%s %s\n", verb, messages(t.done.Load()))
 	if n := t.unacknowledged.Load(); n > 0 {
@@ -92,7 +94,7 @@ func (t *transfer) run(ctx context.Context) (err error) {
 	if t.settled(ending) != nil && t.to != nil {
 		_ = t.to.Close(ending) // fails the sends, whose messages then stay
 	}
-	t.unsettled.Wait()
+	_ = t.settled(context.WithoutCancel(ctx)) // it fails only with its context
 	if cause := context.Cause(taking); cause != nil && !errors.Is(cause, context.Cause(ctx)) {
 		return cause // a send has failed
 	}
@@ -151,18 +153,20 @@ func (t *transfer) pass(ctx context.Context, m *jms.Message, f fate) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	t.unsettled.Add(1)
 	sent := func(err error) {
 		if err == nil {
 			go t.acknowledge(ctx, m)
 			return
 		}
 		t.fail(fmt.Errorf("%s stays: %w", m, err))
-		t.release()
+		<-t.slots
 	}
 	if f.copy == nil {
 		sent(nil)
 		return nil
+	}
+	if !t.keepIDs {
+		f.copy.SetID("")
 	}
 	err := t.loop.watch(m, func() error { return t.to.SendAsync(ctx, f.to, f.copy, sent) })
 	if err != nil {
@@ -172,17 +176,12 @@ func (t *transfer) pass(ctx context.Context, m *jms.Message, f fate) error {
 }
 
 func (t *transfer) acknowledge(ctx context.Context, m *jms.Message) {
-	defer t.release()
 	if m.Ack(context.WithoutCancel(ctx)) == nil {
 		t.done.Add(1)
 	} else {
 		t.unacknowledged.Add(1)
 	}
-}
-
-func (t *transfer) release() {
 	<-t.slots
-	t.unsettled.Done()
 }
 
 // settled waits until no message is on its way, by taking every slot.
@@ -201,26 +200,4 @@ func (t *transfer) settled(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// loopCheck finds out in constant memory that copies come back, as they do when two URLs name one
-// broker. It remembers the 1st, 2nd, 4th and so on, so a loop of any length shows in time.
-type loopCheck struct {
-	sent int64
-	id   string
-	// original is the message's own timestamp. That of its copy lies from earliest to latest.
-	original, earliest, latest time.Time
-}
-
-func (c *loopCheck) watch(m *jms.Message, send func() error) error {
-	if c.sent++; c.sent&(c.sent-1) == 0 {
-		c.id, c.original, c.earliest = m.ID(), m.Timestamp(), time.Now().Truncate(time.Millisecond)
-		defer func() { c.latest = time.Now() }()
-	}
-	return send()
-}
-
-func (c *loopCheck) closedBy(m *jms.Message) bool {
-	at := m.Timestamp()
-	return c.id != "" && m.ID() == c.id && !at.Equal(c.original) && !at.Before(c.earliest) && !at.After(c.latest)
 }

@@ -1,0 +1,82 @@
+package command_test
+
+import (
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gojms/gojms/integration/servers"
+	"github.com/gojms/gojms/internal/commandtest"
+	"github.com/gojms/gojms/jms"
+)
+
+func TestMain(m *testing.M) { servers.Main(m) }
+
+func TestCommands(t *testing.T) {
+	program := filepath.Join(t.TempDir(), "gojms")
+	out, err := exec.Command("go", "build", "-C", "../..", "-o", program, "./cmd/gojms").CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	activeMQ, rabbitMQ := servers.Shared(t, servers.ActiveMQ{}), servers.Shared(t, servers.RabbitMQ{})
+	openWire, stomp, amqp := activeMQ.URL("tcp"), activeMQ.URL("stomp"), rabbitMQ.URL("amqp")
+
+	t.Run("OpenWire", func(t *testing.T) { commandtest.Run(t, program, openWire) })
+	t.Run("STOMP", func(t *testing.T) { commandtest.Run(t, program, stomp) })
+	t.Run("RabbitMQ", func(t *testing.T) { commandtest.Run(t, program, amqp) })
+
+	t.Run("killing a bridge to RabbitMQ loses nothing", func(t *testing.T) {
+		near, far := commandtest.NewShell(t, program, openWire), commandtest.NewShell(t, program, amqp)
+		q := near.Queue()
+		near.Output(commandtest.Numbers(commandtest.KillBacklog), "send", q)
+		far.SurvivesKills(far.Consumer(jms.Queue(q)), "bridge", openWire, q, amqp, q)
+	})
+
+	t.Run("a message crosses to RabbitMQ and back unchanged", func(t *testing.T) {
+		s := commandtest.NewShell(t, program, openWire)
+		q := s.Queue()
+		s.Output(`{"id":"ID:order-1","kind":"map","body":{"n":{"short":1}},"properties":{"c":{"char":"x"}},"priority":0,"replyTo":"topic://r"}`, "send", q, "--json", "--keep-ids")
+		want := s.Output("", "browse", q, "--json")
+		s.Output("", "bridge", openWire, q, amqp, q, "-n", "1")
+		s.Output("", "bridge", amqp, q, openWire, q, "-n", "1", "--keep-ids")
+		assert.Equal(t, timestamp.ReplaceAllString(want, ""), timestamp.ReplaceAllString(s.Output("", "browse", q, "--json"), ""))
+	})
+
+	t.Run("what RabbitMQ cannot take stays at the source", func(t *testing.T) {
+		s := commandtest.NewShell(t, program, openWire)
+		q := s.Queue()
+		s.Output("", "send", q, "grouped", "--group", "g")
+		assert.Contains(t, s.Command("", "bridge", openWire, q, amqp, q).Exits(1), "message groups")
+		assert.Equal(t, "grouped\n", s.Lines(q))
+	})
+
+	t.Run("messages that were moved can be consumed over STOMP", func(t *testing.T) {
+		s := commandtest.NewShell(t, program, openWire)
+		from, to := s.Queue(), s.Queue()
+		s.Output(commandtest.Numbers(3), "send", from)
+		s.Output("", "move", from, to, "--yes")
+		assert.Equal(t, commandtest.Numbers(3), s.Output("", "receive", to, "-n", "3", "--url", stomp))
+		assert.Empty(t, s.Drain(to))
+	})
+
+	t.Run("a dead letter of the broker's making goes home", func(t *testing.T) {
+		s := commandtest.NewShell(t, program, openWire)
+		q := servers.IndividualQueues + s.Queue()
+		s.Output("", "send", q, "poison")
+		session, err := s.Conn.NewSession(jms.AutoAck)
+		require.NoError(t, err)
+		for range 2 { // the broker drops a second dead letter that has the first one's identity
+			k, err := session.NewConsumer(s.Ctx, jms.Queue(q), jms.ConsumerConfig{})
+			require.NoError(t, err)
+			require.NoError(t, k.Process(s.Ctx, func([]*jms.Message, *jms.Tx) error { return jms.Permanent(assert.AnError) }))
+			require.NoError(t, k.Close(s.Ctx))
+			assert.Contains(t, s.Output("", "dlq", "list", "DLQ."+q), assert.AnError.Error())
+			assert.Equal(t, "retried 1 message\n", s.Output("", "dlq", "retry", "DLQ."+q, "--yes"))
+		}
+		assert.Equal(t, "poison\n", s.Lines(q))
+	})
+}
+
+var timestamp = regexp.MustCompile(`"timestamp":"[^"]*"`)

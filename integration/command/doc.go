@@ -1,0 +1,2 @@
+// Package command tests the gojms command on real brokers.
+package command
