@@ -42,6 +42,8 @@ type link struct {
 	unsynced map[*subscription]struct{}
 	// acksWaiting is set while some of those have completions.
 	acksWaiting bool
+	// pings holds the completions of the pings in the present round, which share their round trips.
+	pings []func(error)
 }
 
 type submission struct {
@@ -110,7 +112,7 @@ func (l *link) Close(ctx context.Context) (err error) {
 }
 
 func (l *link) goodbye() {
-	l.syncAcks()
+	l.answerPings()
 	l.topology.deleteTemps()
 	_ = l.client.Close() // the link ends either way
 }
@@ -166,15 +168,29 @@ func (l *link) run(batch []submission) {
 			l.publisher.send(&cmd.Envelope, s.done)
 		case *jms.Ack:
 			l.acknowledge(cmd, s.done)
+		case *jms.Ping:
+			l.pings = append(l.pings, s.done)
 		default:
 			l.publisher.drain()
 			l.complete(s.done, l.execute(cmd))
 		}
 	}
-	if l.acksWaiting {
+	if l.acksWaiting || len(l.pings) > 0 {
 		l.publisher.drain()
-		l.syncAcks()
+		l.answerPings()
 	}
+}
+
+// answerPings also completes the acknowledgements that wait.
+func (l *link) answerPings() {
+	var err error
+	if heard := l.syncAcks(); !heard && len(l.pings) > 0 {
+		err = l.topology.call((*channel).sync)
+	}
+	for _, done := range l.pings {
+		l.complete(done, err)
+	}
+	l.pings = nil
 }
 
 // execute carries out a command whose answer the worker waits for.
@@ -198,9 +214,6 @@ func (l *link) execute(cmd jms.Command) error {
 		return l.with(cmd.Subscription, func(s *subscription) { s.setWindow(cmd.Size) })
 	case *jms.Pull:
 		return l.with(cmd.Subscription, func(s *subscription) { s.pull(cmd.Wait) })
-	case *jms.Ping:
-		l.syncAcks()
-		return l.topology.call((*channel).sync)
 	case *jms.CreateTemp:
 		return l.topology.createTemp(cmd.Destination)
 	case *jms.DeleteTemp:
@@ -256,10 +269,12 @@ func (l *link) settle(ack *jms.Ack) (*subscription, error) {
 	return s, s.settle(ack)
 }
 
-// syncAcks returns once the broker has acted on every acknowledgement.
-func (l *link) syncAcks() {
+// syncAcks returns once the broker has acted on every acknowledgement, and reports whether that
+// took a round trip.
+func (l *link) syncAcks() (heard bool) {
 	for s := range l.unsynced {
-		_ = s.syncAcks() // it tells those whom it concerns
+		heard = s.syncAcks() == nil || heard // it tells of a failure those whom it concerns
 	}
 	l.acksWaiting = false
+	return heard
 }
