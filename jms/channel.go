@@ -9,9 +9,9 @@ import (
 
 // channel is a role that one socket plays for a connection. It outlives the links that fill it.
 //
-// The main channel has the client id, the temporary destinations and the consumers that are not
-// transacted. The others are dialled to the same broker when first needed. They carry the sends and
-// the transacted sessions, because a broker that is full stops reading a sender's socket.
+// The main channel has the temporary destinations and the client id, and so the durable subscribers.
+// The others are dialled to the same broker when first needed. They keep sends and commits apart from
+// other consumers, because a broker that is full stops reading a sender's socket.
 type channel struct {
 	conn *Connection
 	name string
@@ -222,13 +222,9 @@ func (ch *channel) detach(cause error) *link {
 	return l
 }
 
-// replace cuts the channel's socket and dials again. The new link has the old one's name, which
+// replace cuts a socket other than the main one, and dials again. The new link has the old one's name, which
 // makes the broker drop the old one even while it is not reading from it.
 func (ch *channel) replace(cause error) {
-	if ch == ch.conn.main {
-		ch.conn.interrupt(cause)
-		return
-	}
 	ch.replacing = true
 	ch.detach(cause).cut()
 	ch.open()

@@ -42,6 +42,7 @@ type Connection struct {
 	changed   signal    // any of the above has changed, or a channel has come up
 
 	main      *channel
+	plain     *channel    // of consumers that are neither durable nor transacted; main, if there is no client id
 	channels  []*channel  // all of them, main first
 	pipelines []*pipeline // sends first
 	sends     *pipeline
@@ -77,6 +78,9 @@ func NewConnection(t Transport, cfg Config) (*Connection, error) {
 	c.completions.log, c.notices.log = cfg.Logger, cfg.Logger
 	c.sends = c.newPipeline()
 	c.main = c.newSessionChannel()
+	if c.plain = c.main; cfg.ClientID != "" {
+		c.plain = c.newChannel(c.main.pipe)
+	}
 	c.sends.stream = &stream{pipe: c.sends, channel: c.newChannel(c.sends)}
 	return c, nil
 }

@@ -224,7 +224,9 @@ func (p *pipeline) freeChannel() *channel {
 func (p *pipeline) collect(ch *channel) *unit {
 	u := &unit{channel: ch, started: time.Now()}
 	limit := groupBytes
-	if u.started.Before(p.shrunkUntil) {
+	if ch == p.conn.main { // a group that stalls here cannot be abandoned, since every socket would go with it
+		limit /= 4
+	} else if u.started.Before(p.shrunkUntil) {
 		limit = p.shrunkBytes
 	}
 	solo := u.started.Before(p.soloUntil)

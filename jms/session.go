@@ -41,7 +41,7 @@ type Session struct {
 	conn *Connection
 	mode AckMode
 
-	channel   *channel    // of its consumers, once it has had one
+	channel   *channel    // of its consumers, if it is transacted and has had one
 	consumers []*Consumer // in the order of their making, in which they give their messages back
 	tx        *Tx         // the open transaction, once anything has joined it
 	closed    bool
@@ -61,12 +61,16 @@ func (c *Connection) newSession(mode AckMode) *Session {
 
 var errSessionClosed = fmt.Errorf("the session is %w", ErrClosed)
 
-// channelFor returns the channel for one more consumer. A transaction cannot span sockets, so the
-// first consumer decides for the session.
+// channelFor returns the channel for one more consumer. A transaction cannot span sockets, so in a
+// transacted session the first consumer decides for the rest.
 func (s *Session) channelFor(durable bool) (*channel, error) {
 	c := s.conn
 	switch {
-	case s.channel == nil && (durable || s.mode != Transacted):
+	case s.mode != Transacted && durable:
+		return c.main, nil
+	case s.mode != Transacted:
+		return c.plain, nil
+	case s.channel == nil && durable:
 		s.use(c.main)
 	case s.channel == nil:
 		s.use(c.sessionChannel())

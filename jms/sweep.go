@@ -136,7 +136,7 @@ func (u *unit) watch(now time.Time) bool {
 		patience = splitCommitsAfter
 	}
 	split := len(u.jobs) > 1 && age >= patience
-	if !u.staging || u.doubt || !split && !u.withdrawn() {
+	if !u.staging || u.doubt || u.channel == p.conn.main || !split && !u.withdrawn() {
 		return true
 	}
 	if split {
