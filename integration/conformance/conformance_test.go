@@ -21,3 +21,8 @@ func TestActiveMQSTOMP(t *testing.T) {
 func TestRabbitMQ(t *testing.T) {
 	conformance.Run(t, servers.Shared(t, servers.RabbitMQ{}).URL("amqp"))
 }
+
+func TestActiveMQAcrossProtocols(t *testing.T) {
+	broker := servers.Shared(t, servers.ActiveMQ{})
+	conformance.RunAcross(t, broker.URL("tcp"), broker.URL("stomp"))
+}

@@ -9,6 +9,7 @@
 package conformance
 
 import (
+	"strings"
 	"sync"
 	"testing"
 )
@@ -41,10 +42,27 @@ func Run(t *testing.T, url string) {
 		{"subscriptions", subscriptions},
 		{"timing", timing},
 		{"flow control", flowControl},
+		{"listeners", listeners},
+		{"redelivery", redelivery},
+		{"dead letters", deadLetters},
+		{"managed transactions", managedTransactions},
+		{"templates", templates},
+		{"monitoring", monitoring},
 	} {
 		t.Run(topic.name, func(t *testing.T) {
 			t.Parallel()
 			topic.tests(suite{t, b})
+		})
+	}
+}
+
+// RunAcross tests messages that cross between two protocols, each way, on a broker that has both URLs.
+func RunAcross(t *testing.T, one, other string) {
+	for _, way := range [][2]string{{one, other}, {other, one}} {
+		scheme, _, _ := strings.Cut(way[0], ":")
+		t.Run("from "+scheme, func(t *testing.T) {
+			t.Parallel()
+			crossing(suite{t, &broker{url: way[0]}}, &broker{url: way[1]})
 		})
 	}
 }

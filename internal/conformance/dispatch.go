@@ -111,6 +111,20 @@ func prefetch(s suite) {
 		k.expectOnly()
 	})
 
+	s.inModes([]jms.AckMode{jms.ClientAck, jms.Transacted}, "prefetch 0 fetches past what is unsettled", func(r *rig, mode jms.AckMode) {
+		queue, all := r.queue("q"), numbers(6)
+		r.send(queue, all...)
+		k, err := r.tryRead(r.conn, mode, queue, config{Prefetch: new(0)})
+		if r.lacks(r.caps.Pull, err) {
+			return
+		}
+		k.settle(mode, k.expect(all[:3]...)[2])
+		k.expect("3")
+		r.holds(queue, "4", "5")
+		k.close()
+		r.holds(queue, "3")
+	})
+
 	s.test("prefetch 0 keeps nothing back after a Receive has timed out", func(r *rig) {
 		queue := r.queue("q")
 		k, err := r.tryRead(r.conn, jms.AutoAck, queue, config{Prefetch: new(0)})

@@ -8,8 +8,19 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gojms/gojms/jms"
+	"github.com/gojms/gojms/listener"
 	"github.com/gojms/gojms/rabbitmq"
 )
+
+// bulky returns bodies that together take more than twice what a small queue holds.
+func bulky() []string {
+	return each(numbers(40), func(n string) string { return n + strings.Repeat(".", 64<<10) })
+}
+
+// heads returns the starts of bulky bodies, which tell them apart.
+func heads(bodies []string) []string {
+	return each(bodies, func(body string) string { return strings.TrimRight(body, ".") })
+}
 
 // overfill starts to send more than a small queue holds. It returns the queue once the broker pushes
 // back, with the bodies and a channel for the result of each send.
@@ -19,7 +30,7 @@ import (
 func (r *rig) overfill(conn *jms.Connection) (queue jms.Destination, bodies []string, results chan error) {
 	r.Helper()
 	queue = r.policyQueue(SmallQueues)
-	bodies = each(numbers(40), func(n string) string { return n + strings.Repeat(".", 64<<10) })
+	bodies = bulky()
 	results = make(chan error, len(bodies))
 	blocked := make(chan struct{}, 1)
 	defer conn.Watch(func(e jms.Event) {
@@ -104,4 +115,76 @@ func flowControl(s suite) {
 			}
 		}
 	})
+
+	for way, send := range map[string]func(r *rig, queue jms.Destination, msg *jms.Message) error{
+		"unconfirmed": func(r *rig, queue jms.Destination, msg *jms.Message) error {
+			return r.conn.SendUnconfirmed(r.ctx, queue, msg)
+		},
+		"non-persistent": func(r *rig, queue jms.Destination, msg *jms.Message) error {
+			msg.SetPersistent(false)
+			return r.conn.SendAsync(r.ctx, queue, msg, nil)
+		},
+	} {
+		s.test("more "+way+" sends than a queue holds all arrive, in order", func(r *rig) {
+			queue := r.policyQueue(SmallQueues)
+			for _, body := range bulky() {
+				r.ok(send(r, queue, r.text(body)))
+			}
+			r.awaitPushback(r.conn)
+			assert.Equal(r, numbers(40), heads(texts(r.read(queue).take(40))))
+			r.ok(r.conn.Flush(r.ctx))
+		})
+	}
+
+	for name, c := range map[string]struct {
+		mode    jms.AckMode
+		durable string
+	}{"listener": {jms.AutoAck, ""}, "transacted listener": {jms.Transacted, ""}, "transacted durable subscriber": {jms.Transacted, "sub"}} {
+		s.test("a "+name+" that fills a queue does not stop its connection from draining it", func(r *rig) {
+			conn, in, small, bodies := r.named(), r.queue("in"), r.policyQueue(SmallQueues), bulky()
+			opts := listener.Options()
+			if c.durable != "" {
+				in, opts = r.topic("in"), listener.Durable(c.durable)
+			}
+			must(r.tryListen(conn, in, func(ctx context.Context, body string) error {
+				return conn.Send(ctx, small, r.text(body))
+			}, listener.AckMode(c.mode), opts))(r)
+			r.send(in, bodies...)
+			r.awaitPushback(conn)
+			drain := must(r.tryListen(conn, small, nil))(r)
+			assert.Equal(r, numbers(40), heads(drain.finish(40)))
+		})
+	}
+
+	s.test("a batch that can never fit its queue obeys its context, and leaves the queue usable", func(r *rig) {
+		// Over STOMP, the broker frees what it has read of the batch only when its heartbeats fail.
+		conn := must(r.tryConnectTo(r.broker.url + "?wireFormat.maxInactivityDuration=6000"))(r)
+		r.closeLater(conn.Close)
+		queue := r.policyQueue(SmallQueues)
+		ctx, cancel := context.WithCancel(r.ctx)
+		defer cancel()
+		result := make(chan error, 1)
+		go func() {
+			result <- conn.SendBatch(ctx, queue, each(bulky(), func(body string) *jms.Message { return r.text(body) }))
+		}()
+		if !r.awaitPushback(conn) {
+			r.ok(await(r, result, "the batch"))
+			return
+		}
+		r.ok(conn.Send(r.ctx, r.queue("other"), r.text("passes")))
+		cancel()
+		assert.ErrorIs(r, await(r, result, "the batch"), jms.ErrNotSent)
+		r.holds(queue)
+	})
+}
+
+// awaitPushback waits until a small queue holds up conn's senders. It reports false on RabbitMQ,
+// where such a queue has no limit.
+func (r *rig) awaitPushback(conn *jms.Connection) bool {
+	r.Helper()
+	if r.caps.System == "rabbitmq" {
+		return false
+	}
+	r.eventually("the blocked state", func() bool { return conn.Status().Blocked })
+	return true
 }

@@ -61,7 +61,7 @@ func bodies(s suite) {
 	})
 
 	s.test("a map keeps its values and their types", func(r *rig) {
-		entries := map[string]any{"bytes": []byte{0, 1, 255}, "char": jms.Char('é'), "ключ 🙂": "grüße <&> 🙂", "empty": "", "digits": "007"}
+		entries := map[string]any{"char": jms.Char('é'), "ключ 🙂": "grüße <&>", "empty": "", "digits": "007"}
 		for name, value := range scalars {
 			entries[name] = value
 		}
@@ -73,6 +73,17 @@ func bodies(s suite) {
 			got := must(r.conn.ReceiveOne(r.ctx, r.queue("q"), config{}, nil))(r)
 			assert.Equal(r, want, must(got.Map())(r))
 		}
+	})
+
+	s.test("a map keeps bytes, emoji and NUL, or over STOMP may be refused", func(r *rig) {
+		for _, value := range []any{[]byte{0, 1, 255}, "🙂", "nul\x00inside", []any{"🙂"}} {
+			want := map[string]any{"value": value}
+			err := r.conn.Send(r.ctx, r.queue("q"), jms.NewMapMessage(want))
+			if !r.lacks(r.caps.MapBodies && (err == nil || r.caps.Protocol != "stomp"), err) {
+				assert.Equal(r, want, must(must(r.conn.ReceiveOne(r.ctx, r.queue("q"), config{}, nil))(r).Map())(r))
+			}
+		}
+		r.holds(r.queue("q"))
 	})
 
 	s.test("a stream keeps its values and their types", func(r *rig) {

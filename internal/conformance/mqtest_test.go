@@ -16,6 +16,11 @@ func TestOpenWire(t *testing.T) { conformance.Run(t, start(t).URL()) }
 
 func TestSTOMP(t *testing.T) { conformance.Run(t, "stomp://"+start(t).Addr()) }
 
+func TestAcrossProtocols(t *testing.T) {
+	b := start(t)
+	conformance.RunAcross(t, b.URL(), "stomp://"+b.Addr())
+}
+
 func start(t *testing.T) *mqtest.Broker {
 	return mqtest.Start(t,
 		mqtest.WithPolicy(jms.Queue(conformance.PriorityQueues+">"), mqtest.Policy{Prioritized: true}),

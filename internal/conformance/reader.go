@@ -13,6 +13,8 @@ type reader struct {
 	session *jms.Session
 	dest    jms.Destination
 	r       *rig
+	// shared means that it acknowledges this test's messages, and passes over the rest.
+	shared bool
 }
 
 // config keeps the tests' lines short.
@@ -48,23 +50,29 @@ func (r *rig) join(session *jms.Session, dest jms.Destination, cfg config) (*rea
 		cfg.OnError = r.faults.add
 	}
 	consumer, err := session.NewConsumer(r.ctx, dest, cfg)
-	return &reader{consumer, session, dest, r}, err
+	return &reader{Consumer: consumer, session: session, dest: dest, r: r}, err
 }
 
 func (k *reader) next() *jms.Message {
 	k.r.Helper()
-	msg, err := k.Receive(k.r.ctx)
-	require.NoError(k.r, err, "receive from %s", k.dest)
-	return msg
+	return k.take(1)[0]
 }
 
 // take receives n messages.
 func (k *reader) take(n int) []*jms.Message {
 	k.r.Helper()
 	var msgs []*jms.Message
-	for range n {
+	for len(msgs) < n {
 		msg, err := k.Receive(k.r.ctx)
-		require.NoError(k.r, err, "wanted %d messages from %s, and got %q", n, k.dest, texts(msgs))
+		if err != nil {
+			require.FailNow(k.r, err.Error(), "wanted %d messages, and got %.40q", n, texts(msgs))
+		}
+		if k.shared {
+			if property(msg, ownerProperty) != k.r.id {
+				continue
+			}
+			k.r.ok(msg.Ack(k.r.ctx))
+		}
 		msgs = append(msgs, msg)
 	}
 	return msgs
@@ -102,6 +110,12 @@ func (r *rig) holds(queue jms.Destination, bodies ...string) []*jms.Message {
 	return msgs
 }
 
+// holdsForOthers is holds, on a connection that does not remember the messages' failures.
+func (r *rig) holdsForOthers(queue jms.Destination, bodies ...string) {
+	r.Helper()
+	r.readWith(r.connect(), jms.AutoAck, queue, config{}).expectOnly(bodies...)
+}
+
 // holdsInAnyOrder is holds, for messages whose order is not promised.
 func (r *rig) holdsInAnyOrder(queue jms.Destination, bodies ...string) {
 	r.Helper()
@@ -119,7 +133,8 @@ func (r *rig) roundTrip(msg *jms.Message) *jms.Message {
 	return must(r.conn.ReceiveOne(r.ctx, queue, config{}, nil))(r)
 }
 
-// deadLetters reads this test's messages from the dead-letter queue that all tests share.
+// deadLetters reads this test's messages from the dead-letter queue that all tests share. A test
+// calls it before it makes any.
 func (r *rig) deadLetters() *reader {
 	r.Helper()
 	var cfg config
@@ -129,7 +144,9 @@ func (r *rig) deadLetters() *reader {
 		r.broker.deadLetterTurn.Lock()
 		r.Cleanup(r.broker.deadLetterTurn.Unlock)
 	}
-	return r.readWith(r.connect(), jms.AutoAck, jms.DefaultDeadLetterQueue(), cfg)
+	k := r.readWith(r.connect(), jms.IndividualAck, jms.DefaultDeadLetterQueue(), cfg)
+	k.shared = true
+	return k
 }
 
 // textOf returns the body of a text message, and describes any other.

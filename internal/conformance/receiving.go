@@ -77,9 +77,11 @@ func singleReceives(s suite) {
 		queue := r.queue("q")
 		r.send(queue, "a", "b", "c")
 		assert.Equal(r, "a", textOf(must(r.conn.ReceiveOne(r.ctx, queue, config{}, nil))(r)))
-		for _, msg := range r.holds(queue, "b", "c") {
-			assert.False(r, msg.Redelivered(), textOf(msg))
+		rest := r.holds(queue, "b", "c")
+		if r.caps.Pull { // otherwise the ack lets the broker send the next, which comes back flagged
+			assert.False(r, rest[0].Redelivered())
 		}
+		assert.False(r, rest[1].Redelivered())
 	})
 
 	s.test("ReceiveOne leaves a message that its caller does not accept", func(r *rig) {
@@ -200,7 +202,7 @@ func browsing(s suite) {
 	}
 
 	s.test("browsing shows a queue in order and consumes nothing", func(r *rig) {
-		queue, all := r.queue("q"), numbers(300)
+		queue, all := r.queue("q"), numbers(1200)
 		r.send(queue, all...)
 		if got, err := browse(r, queue, ""); !r.lacks(r.caps.Browse, err) {
 			assert.Equal(r, all, got)

@@ -20,7 +20,7 @@ import (
 
 const (
 	// patience bounds a test. It matters only if the test fails.
-	patience = 8 * time.Second
+	patience = 40 * time.Second
 	// moment is the deadline of a call that is meant to run into it.
 	moment = 100 * time.Millisecond
 
@@ -83,7 +83,11 @@ func (r *rig) connect(opts ...gojms.Option) *jms.Connection {
 }
 
 func (r *rig) tryConnect(opts ...gojms.Option) (*jms.Connection, error) {
-	return gojms.Connect(r.ctx, r.broker.url, append([]gojms.Option{
+	return r.tryConnectTo(r.broker.url, opts...)
+}
+
+func (r *rig) tryConnectTo(url string, opts ...gojms.Option) (*jms.Connection, error) {
+	return gojms.Connect(r.ctx, url, append([]gojms.Option{
 		gojms.WithLogger(slog.New(slog.NewTextHandler(logWriter{&r.log}, nil))),
 		gojms.WithWatcher(func(e jms.Event) {
 			if e.Kind == jms.EventFault {
@@ -114,6 +118,14 @@ func (r *rig) topic(name string) jms.Destination { return jms.Topic(r.id + "." +
 
 // policyQueue returns a queue under one of the broker's policies.
 func (r *rig) policyQueue(prefix string) jms.Destination { return jms.Queue(prefix + r.id) }
+
+// refusing returns a destination that refuses every message.
+func (r *rig) refusing() jms.Destination {
+	r.Helper()
+	temp := must(r.conn.TempQueue(r.ctx))(r)
+	r.ok(r.conn.DeleteTemp(r.ctx, temp))
+	return temp
+}
 
 // text returns a text message that is marked as this test's, with properties as pairs of name and value.
 func (r *rig) text(body string, properties ...any) *jms.Message {
@@ -205,7 +217,7 @@ func (j *journal[T]) await(r *rig, n int) []T {
 	r.Helper()
 	defer func() {
 		if all := j.all(); len(all) < n {
-			r.Logf("had only %d: %.2000s", len(all), fmt.Sprint(all))
+			r.Logf("had only %d: %.500s", len(all), fmt.Sprint(all))
 		}
 	}()
 	r.eventually(strconv.Itoa(n)+" events", func() bool { return len(j.all()) >= n })

@@ -116,9 +116,7 @@ func sending(s suite) {
 	})
 
 	s.test("a refused send fails its own caller alone", func(r *rig) {
-		gone := must(r.conn.TempQueue(r.ctx))(r)
-		r.ok(r.conn.DeleteTemp(r.ctx, gone))
-		all := numbers(50)
+		gone, all := r.refusing(), numbers(50)
 		var refusals journal[error]
 		for _, body := range all {
 			r.ok(r.conn.SendAsync(r.ctx, r.queue("q"), r.text(body), nil))

@@ -26,6 +26,61 @@ func subscriptions(s suite) {
 		r.readWith(r.named(), mode, topic, durable).expectOnly("left", "missed")
 	})
 
+	s.test("an individual ack on a durable subscription covers its message alone", func(r *rig) {
+		topic, conn := r.topic("t"), r.named()
+		k := r.readWith(conn, jms.IndividualAck, topic, durable)
+		r.send(topic, numbers(5)...)
+		msgs := k.take(5)
+		r.ok(msgs[3].Ack(r.ctx))
+		r.ok(msgs[1].Ack(r.ctx))
+		k.close()
+		r.readWith(conn, jms.AutoAck, topic, durable).expectOnly("0", "2", "4")
+	})
+
+	s.test("ReceiveOne takes one message from a durable subscription", func(r *rig) {
+		topic, conn := r.topic("t"), r.named()
+		r.readWith(conn, jms.AutoAck, topic, durable).close()
+		r.send(topic, "a", "b", "c")
+		for _, want := range []string{"a", "b"} {
+			assert.Equal(r, want, textOf(must(conn.ReceiveOne(r.ctx, topic, durable, nil))(r)))
+		}
+		r.readWith(conn, jms.AutoAck, topic, durable).expectOnly("c")
+	})
+
+	for kind, name := range map[string]string{"plain": "", "durable": "sub"} {
+		s.test("a "+kind+" subscriber's rollback brings its messages back", func(r *rig) {
+			k := r.readWith(r.named(), jms.Transacted, r.topic("t"), config{Durable: name, Redelivery: atOnce(3)})
+			r.send(k.dest, "a", "b")
+			k.expect("a", "b")
+			r.ok(k.session.Rollback(r.ctx))
+			k.expect("a", "b")
+			r.ok(k.session.Commit(r.ctx))
+			k.expectOnly()
+		})
+
+		s.test("a "+kind+" subscriber with prefetch 0 misses nothing between its calls", func(r *rig) {
+			k, err := r.tryRead(r.named(), jms.AutoAck, r.topic("t"), config{Durable: name, Prefetch: new(0)})
+			if r.lacks(r.caps.Pull, err) {
+				return
+			}
+			r.send(k.dest, "a", "b", "c")
+			k.expectOnly("a", "b", "c")
+			_, err = k.ReceiveNoWait(r.ctx)
+			assert.ErrorIs(r, err, jms.ErrNoMessage)
+			k.expectOnly()
+		})
+
+		s.test("a "+kind+" subscriber passes over what expired, and nothing else", func(r *rig) {
+			k := r.readWith(r.named(), jms.IndividualAck, r.topic("t"), config{Durable: name, Prefetch: new(3)})
+			r.send(k.dest, "before")
+			r.sendExpiring(k.dest, "stale")
+			r.send(k.dest, numbers(5)...)
+			for _, msg := range k.expectOnly(append([]string{"before"}, numbers(5)...)...) {
+				r.ok(msg.Ack(r.ctx))
+			}
+		})
+	}
+
 	s.test("durable subscriptions are told apart by client id and name", func(r *rig) {
 		topic, conn, other := r.topic("t"), r.named(), r.connect(gojms.WithClientID(r.id+"-other"))
 		subscribe := func() []*reader {

@@ -20,6 +20,7 @@ func (r *rig) scheduled(body string, schedule jms.Schedule) *jms.Message {
 func (r *rig) sendExpiring(dest jms.Destination, body string) {
 	r.Helper()
 	msg := r.text(body)
+	msg.SetPersistent(dest.IsQueue()) // a topic's would be left on the shared dead-letter queue
 	r.ok(msg.SetTTL(2 * moment))
 	r.sendMessage(dest, msg)
 	await(r, time.After(msg.TTL()+time.Millisecond), "the message to expire")

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"errors"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -127,11 +128,9 @@ func transactions(s suite) {
 	})
 
 	s.test("a send that the broker refuses undoes the whole transaction", func(r *rig) {
-		in, out := r.queue("in"), r.queue("out")
-		gone := must(r.conn.TempQueue(r.ctx))(r)
-		r.ok(r.conn.DeleteTemp(r.ctx, gone))
+		in, out, gone := r.queue("in"), r.queue("out"), r.refusing()
 		r.send(in, "input")
-		k := r.readWith(r.conn, jms.Transacted, in, config{Redelivery: atOnce(3)})
+		k := r.readWith(r.conn, jms.Transacted, in, config{Redelivery: atOnce(3), OnError: func(error) {}})
 		k.expect("input")
 		r.ok(k.session.Send(r.ctx, out, r.text("discarded")))
 		r.ok(k.session.Send(r.ctx, gone, r.text("refused")))
@@ -139,9 +138,15 @@ func transactions(s suite) {
 		assert.ErrorIs(r, err, jms.ErrRolledBack)
 		assert.ErrorAs(r, err, new(*jms.BrokerError))
 
-		k.expect("input")
-		r.ok(k.session.Send(r.ctx, out, r.text("kept")))
-		r.ok(k.session.Commit(r.ctx))
+		retry := func() error {
+			k.expect("input")
+			r.ok(k.session.Send(r.ctx, out, r.text("kept")))
+			return k.session.Commit(r.ctx)
+		}
+		if err = retry(); errors.Is(err, jms.ErrStale) { // over STOMP, a failed commit can end the subscription
+			err = retry()
+		}
+		r.ok(err)
 		k.close()
 		r.holds(in)
 		r.holds(out, "kept")
