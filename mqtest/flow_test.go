@@ -1,6 +1,7 @@
 package mqtest_test
 
 import (
+	"io"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -77,6 +78,16 @@ func TestAStoppedConnectionEndsWithItsClient(t *testing.T) {
 		c.fill(orders, 2)
 		c.post(c.message(orders, "3"))
 		require.NoError(t, c.conn.Close())
+		require.NoError(t, b.WaitConsumers(patient(t), jms.Queue("other"), 0))
+
+		stomp, err := b.DialContext(t.Context(), "tcp", b.Addr())
+		require.NoError(t, err)
+		_, err = io.WriteString(stomp, "CONNECT\naccept-version:1.2\nheart-beat:0,1000\n\n\x00"+
+			"SUBSCRIBE\nid:1\ndestination:/queue/other\n\n\x00SEND\ndestination:/queue/orders\npersistent:true\n\n4\x00")
+		require.NoError(t, err)
+		synctest.Wait()
+		require.Equal(t, 1, b.Stats(jms.Queue("other")).Consumers)
+		require.NoError(t, stomp.Close())
 		require.NoError(t, b.WaitConsumers(patient(t), jms.Queue("other"), 0))
 	})
 }

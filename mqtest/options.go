@@ -80,6 +80,9 @@ type Policy struct {
 	// Retain is how many of a topic's latest messages a retroactive consumer gets. Under any policy it
 	// gets the last one that had the property ActiveMQ.Retain.
 	Retain int
+	// AdviseNoConsumers copies a non-persistent message that finds no consumer to the topic
+	// ActiveMQ.Advisory.NoConsumer.Queue.NAME or .Topic.NAME, as sendAdvisoryIfNoConsumers does.
+	AdviseNoConsumers bool
 
 	// DeadLetterQueue names the queue for dead letters. The default is "ActiveMQ.DLQ".
 	DeadLetterQueue string

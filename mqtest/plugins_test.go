@@ -134,6 +134,18 @@ func TestAdvisories(t *testing.T) {
 	assert.Equal(t, int32(0), propertiesOf(consumers.receive())["consumerCount"])
 }
 
+func TestNoConsumerAdvisories(t *testing.T) {
+	_, c := start(t, mqtest.WithPolicy(jms.Queue("orders,topic://>"), mqtest.Policy{AdviseNoConsumers: true}))
+	advisories := c.consume(topic("ActiveMQ.Advisory.NoConsumer.>"), 9)
+	c.consume(topic("news"), 9, selector("wanted"))
+	c.send(topic("news"), "wanted", transient, with(map[string]any{"wanted": true}))
+	c.send(topic("news"), "unwanted", transient)
+	c.send(queue("other"), "no policy", transient)
+	c.send(orders, "persistent")
+	c.send(orders, "alone", transient)
+	assert.Equal(t, topic("ActiveMQ.Advisory.NoConsumer.Queue.orders"), advisories.expect("unwanted", "alone")[1].Destination)
+}
+
 func TestWhatIsMissingIsRefusedByName(t *testing.T) {
 	_, c := start(t)
 	xa := wire.TransactionID{XA: true}

@@ -100,6 +100,15 @@ func (b *Broker) adviseMessage(event string, source name, m *message) {
 	b.advise(about(event, source), subject.wire(), properties, nil)
 }
 
+// adviseNoConsumers passes on the message itself, body and id included.
+func (b *Broker) adviseNoConsumers(d *destination, m *message) {
+	if d.policy.AdviseNoConsumers && !m.Persistent && !isAdvisory(d.name) {
+		m = m.clone()
+		m.Destination, m.TransactionID = topicName(advisoryPrefix+about("NoConsumer", d.name)), openwire.TransactionID{}
+		b.enqueue(b.destination(m.Destination, nil), m)
+	}
+}
+
 // replayAdvisories tells a new consumer of advisories about what exists already.
 func (b *Broker) replayAdvisories(target *consumer) {
 	if target.subscription == nil || !isAdvisory(target.info.Destination) {

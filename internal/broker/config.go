@@ -48,6 +48,8 @@ type Policy struct {
 	PendingLimit int
 	Retain       int
 
+	AdviseNoConsumers bool
+
 	DeadLetterQueue         string
 	DeadLetterPrefix        string
 	DeadLetterNonPersistent bool

@@ -195,10 +195,15 @@ func (b *Broker) enqueue(d *destination, m *message) {
 	m.BrokerInTime = now()
 	m.BrokerOutTime = m.BrokerInTime
 	d.enqueued++
+	var heard bool
 	if d.queue != nil {
 		b.admit(d.queue, d, m)
+		heard = len(d.queue.feeds) > 0
 	} else {
-		b.fanOut(d, m)
+		heard = b.fanOut(d, m)
+	}
+	if !heard {
+		b.adviseNoConsumers(d, m)
 	}
 	for _, t := range b.taps {
 		t.see(d.name, m)

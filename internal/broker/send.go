@@ -195,8 +195,10 @@ func (c *connection) awaitSpace() bool {
 	if c.probe == nil {
 		c.probe = time.AfterFunc(probeInterval, func() {
 			b.mu.Lock()
-			defer b.mu.Unlock()
-			if c.probe = nil; len(c.outbox) == 0 {
+			defer b.unlock()
+			if c.probe = nil; c.socket.link.isCut() {
+				c.cut()
+			} else if len(c.outbox) == 0 {
 				c.post(&openwire.KeepAliveInfo{})
 			}
 			b.space.Broadcast()

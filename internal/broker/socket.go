@@ -77,6 +77,15 @@ func (l *link) cut() {
 	})
 }
 
+func (l *link) isCut() bool {
+	select {
+	case <-l.closed:
+		return true
+	default:
+		return false
+	}
+}
+
 // socket implements front.Conn.
 type socket struct {
 	*bufio.Reader
@@ -120,6 +129,7 @@ func (s *socket) KeepAlive(every time.Duration, beat []byte) {
 			if quiet >= every {
 				quiet = 0
 				if _, err := s.Write(beat); err != nil {
+					s.link.cut()
 					return
 				}
 			}

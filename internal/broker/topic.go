@@ -153,14 +153,15 @@ func (s *subscription) accepts(m *message) bool {
 	return s.filter.takes(m, m.RedeliveryCounter) && (!m.Persistent || !s.backlog.duplicate(m))
 }
 
-// fanOut gives a topic's message to each subscription that wants it.
-func (b *Broker) fanOut(d *destination, m *message) {
+// fanOut gives a topic's message to each subscription that wants it, and reports whether any did.
+func (b *Broker) fanOut(d *destination, m *message) (wanted bool) {
 	d.retain(m)
 	var overrun []*connection
 	for _, s := range d.subscriptions {
 		if !s.accepts(m) {
 			continue
 		}
+		wanted = true
 		b.admit(s.backlog, d, m)
 		if c := s.consumer(); c != nil && c.plain() {
 			b.trim(s, c)
@@ -173,6 +174,7 @@ func (b *Broker) fanOut(d *destination, m *message) {
 		b.log.Warn("cut a connection whose subscriber has fallen too far behind", "topic", d.name.Name, "bytes", subscriberLimit)
 		c.socket.link.cut()
 	}
+	return wanted
 }
 
 // trim discards a slow subscriber's oldest undelivered messages, down to its limit.
