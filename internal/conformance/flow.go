@@ -17,10 +17,8 @@ func bulky() []string {
 	return each(numbers(40), func(n string) string { return n + strings.Repeat(".", 64<<10) })
 }
 
-// heads returns the starts of bulky bodies, which tell them apart.
-func heads(bodies []string) []string {
-	return each(bodies, func(body string) string { return strings.TrimRight(body, ".") })
-}
+// head returns the number that starts a bulky body.
+func head(body string) string { return strings.TrimRight(body, ".") }
 
 // overfill starts to send more than a small queue holds. It returns the queue once the broker pushes
 // back, with the bodies and a channel for the result of each send.
@@ -76,11 +74,11 @@ func flowControl(s suite) {
 		if bodies == nil {
 			return
 		}
-		assert.True(r, r.conn.Status().Blocked)
+		r.awaitPushback(r.conn)
 		k := r.readWith(r.conn, mode, queue, config{})
-		for i, body := range bodies {
+		for _, body := range bodies {
 			msg := k.next()
-			require.Equal(r, body[:4], textOf(msg)[:4], "message %d", i)
+			require.Equal(r, head(body), head(textOf(msg)))
 			k.settle(mode, msg)
 		}
 		for range bodies {
@@ -92,7 +90,7 @@ func flowControl(s suite) {
 
 	s.test("a full queue holds up no other, and calls to it obey their contexts", func(r *rig) {
 		conn := must(r.tryConnect())(r)
-		defer conn.Close(r.briefly()) //nolint:errcheck // only for a test that stops early
+		defer conn.Close(r.briefly()) // only for a test that stops early
 		queue, bodies, results := r.overfill(conn)
 		if bodies == nil {
 			return
@@ -111,7 +109,7 @@ func flowControl(s suite) {
 		k := r.read(queue)
 		for _, body := range bodies { // each caller hears, and what was confirmed is there
 			if await(r, results, "a send's result") == nil {
-				assert.Equal(r, body[:4], textOf(k.next())[:4])
+				assert.Equal(r, head(body), head(textOf(k.next())))
 			}
 		}
 	})
@@ -131,7 +129,7 @@ func flowControl(s suite) {
 				r.ok(send(r, queue, r.text(body)))
 			}
 			r.awaitPushback(r.conn)
-			assert.Equal(r, numbers(40), heads(texts(r.read(queue).take(40))))
+			assert.Equal(r, numbers(40), each(texts(r.read(queue).take(40)), head))
 			r.ok(r.conn.Flush(r.ctx))
 		})
 	}
@@ -152,7 +150,7 @@ func flowControl(s suite) {
 			r.send(in, bodies...)
 			r.awaitPushback(conn)
 			drain := must(r.tryListen(conn, small, nil))(r)
-			assert.Equal(r, numbers(40), heads(drain.finish(40)))
+			assert.Equal(r, numbers(40), each(drain.finish(40), head))
 		})
 	}
 

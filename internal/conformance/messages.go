@@ -3,6 +3,7 @@ package conformance
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"math"
 	"strings"
 	"time"
@@ -62,9 +63,7 @@ func bodies(s suite) {
 
 	s.test("a map keeps its values and their types", func(r *rig) {
 		entries := map[string]any{"char": jms.Char('é'), "ключ 🙂": "grüße <&>", "empty": "", "digits": "007"}
-		for name, value := range scalars {
-			entries[name] = value
-		}
+		maps.Copy(entries, scalars)
 		nested := map[string]any{"nil": nil, "list": []any{int32(1), "two"}, "map": map[string]any{"deep": true}}
 		for _, want := range []map[string]any{entries, nested, {"one": "entry"}, {}} {
 			if r.lacks(r.caps.MapBodies, r.conn.Send(r.ctx, r.queue("q"), jms.NewMapMessage(want))) {
@@ -148,7 +147,8 @@ func headers(s suite) {
 
 	s.test("each send of a message gets its own id", func(r *rig) {
 		msg := r.text("again")
-		assert.NotEqual(r, r.roundTrip(msg).ID(), r.roundTrip(msg).ID())
+		first := r.roundTrip(msg)
+		assert.NotEqual(r, first.ID(), r.roundTrip(msg).ID())
 	})
 
 	s.test("a chosen id arrives, and does not drop repeats", func(r *rig) {

@@ -90,7 +90,7 @@ func monitoring(s suite) {
 		if events == nil {
 			return
 		}
-		r.sendExpiring(queue, "stale")
+		r.sendExpiring(queue)
 		r.holds(queue)
 		letter := r.holds(jms.Queue(DeadLetterPrefix+queue.Name()), "stale")[0]
 		event := events.await(r, 1)[0]

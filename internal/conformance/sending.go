@@ -103,15 +103,21 @@ func sending(s suite) {
 
 	s.test("a batch with one bad message sends none", func(r *rig) {
 		conn := r.connect(gojms.WithLimits(gojms.Limits{FrameSize: 200_000}))
-		for _, bad := range []string{"\xff", strings.Repeat("x", 200_001), strings.Repeat("x", 199_990)} {
+		for _, bad := range []string{"\xff", strings.Repeat("x", 200_001)} {
 			err := conn.SendBatch(r.ctx, r.queue("q"), []*jms.Message{r.text("first"), jms.NewTextMessage(bad), r.text("last")})
-			if err == nil { // this protocol's frames have room for it
-				r.holds(r.queue("q"), "first", bad, "last")
-				assert.Len(r, bad, 199_990)
-				continue
-			}
 			assert.ErrorIs(r, err, jms.ErrNotSent)
 			r.holds(r.queue("q"))
+		}
+	})
+
+	s.test("a batch that fails as it is written sends none", func(r *rig) {
+		// The body is within the limit, so only the transport can tell whether its frame is.
+		conn, tight := r.connect(gojms.WithLimits(gojms.Limits{FrameSize: 200_000})), strings.Repeat("x", 199_990)
+		if err := conn.SendBatch(r.ctx, r.queue("q"), []*jms.Message{r.text("first"), jms.NewTextMessage(tight), r.text("last")}); err != nil {
+			assert.ErrorIs(r, err, jms.ErrNotSent)
+			r.holds(r.queue("q"))
+		} else {
+			r.holds(r.queue("q"), "first", tight, "last")
 		}
 	})
 

@@ -73,7 +73,7 @@ func subscriptions(s suite) {
 		s.test("a "+kind+" subscriber passes over what expired, and nothing else", func(r *rig) {
 			k := r.readWith(r.named(), jms.IndividualAck, r.topic("t"), config{Durable: name, Prefetch: new(3)})
 			r.send(k.dest, "before")
-			r.sendExpiring(k.dest, "stale")
+			r.sendExpiring(k.dest)
 			r.send(k.dest, numbers(5)...)
 			for _, msg := range k.expectOnly(append([]string{"before"}, numbers(5)...)...) {
 				r.ok(msg.Ack(r.ctx))

@@ -16,10 +16,10 @@ func (r *rig) scheduled(body string, schedule jms.Schedule) *jms.Message {
 	return msg
 }
 
-// sendExpiring sends a message with a short life, and returns when that is over.
-func (r *rig) sendExpiring(dest jms.Destination, body string) {
+// sendExpiring sends "stale" with a short life, and returns when that is over.
+func (r *rig) sendExpiring(dest jms.Destination) {
 	r.Helper()
-	msg := r.text(body)
+	msg := r.text("stale")
 	msg.SetPersistent(dest.IsQueue()) // a topic's would be left on the shared dead-letter queue
 	r.ok(msg.SetTTL(2 * moment))
 	r.sendMessage(dest, msg)
@@ -32,7 +32,7 @@ const clockSlack = 5 * time.Millisecond
 func timing(s suite) {
 	s.test("a message that expires on its queue is not delivered, and ActiveMQ keeps it as a dead letter", func(r *rig) {
 		queue := r.policyQueue(IndividualQueues)
-		r.sendExpiring(queue, "stale")
+		r.sendExpiring(queue)
 		r.send(queue, "fresh")
 		r.holds(queue, "fresh")
 		if r.caps.System == "activemq" {
@@ -45,7 +45,7 @@ func timing(s suite) {
 	s.inModes([]jms.AckMode{jms.AutoAck, jms.ClientAck, jms.Transacted}, "a message that expires while prefetched is not delivered", func(r *rig, mode jms.AckMode) {
 		k := r.readWith(r.conn, mode, r.policyQueue(IndividualQueues), config{})
 		r.send(k.dest, "before")
-		r.sendExpiring(k.dest, "stale")
+		r.sendExpiring(k.dest)
 		r.send(k.dest, "after")
 		k.settle(mode, k.expect("before", "after")[1])
 		k.close()
