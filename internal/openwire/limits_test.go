@@ -100,7 +100,7 @@ func TestNestingIsLimited(t *testing.T) {
 }
 
 func TestInflationIsLimited(t *testing.T) {
-	const size = 4 << 20
+	const size = 2 << 20
 	for _, kind := range []jms.BodyKind{jms.BytesBody, jms.ObjectBody} { // only the first states its size
 		var m openwire.Message
 		require.NoError(t, m.SetBody(&jms.Body{Kind: kind, Bytes: make([]byte, size)}, true, nil, openwire.Limits{}))

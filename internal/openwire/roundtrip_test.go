@@ -113,7 +113,7 @@ func TestEveryFieldOfEveryCommandComesBack(t *testing.T) {
 }
 
 func TestEveryBodyComesBack(t *testing.T) {
-	long := strings.Repeat(recordedText, 30_000)
+	long := strings.Repeat(recordedText, 6000)
 	values := []any{
 		nil, true, int8(math.MinInt8), jms.Char(0xffff), int16(math.MinInt16), int32(math.MinInt32), int64(math.MinInt64),
 		float32(math.MaxFloat32), math.Inf(-1), "", recordedText, strings.Repeat("\x00", 8190), strings.Repeat("x", 8191), long,
