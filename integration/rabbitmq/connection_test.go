@@ -4,12 +4,15 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
+	"strings"
 	"testing"
+	"time"
 
 	amqp091 "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gojms/gojms"
 	"github.com/gojms/gojms/integration/servers"
 	"github.com/gojms/gojms/integration/testkit"
 	"github.com/gojms/gojms/jms"
@@ -141,6 +144,38 @@ func TestQueuesOfOtherProgramsAreUsedAsTheyAre(t *testing.T) {
 			declare()
 		})
 	}
+}
+
+func TestAnExpiredMessageCanBeReadFromItsDeadLetterQueue(t *testing.T) {
+	c, graveyard, mortal := sharedClient(t), jms.Queue(servers.Unique(t)), jms.Queue(servers.Unique(t))
+	c.exec(&rabbitmq.DeclareQueue{Name: graveyard.Name()}, &rabbitmq.DeclareQueue{Name: mortal.Name(), Arguments: rabbitmq.Arguments{
+		"x-dead-letter-exchange": "", "x-dead-letter-routing-key": graveyard.Name(), "x-message-ttl": 50 * time.Millisecond,
+	}})
+	for _, delay := range []time.Duration{0, 11 * time.Millisecond} {
+		c.send(mortal, "brief", template.TTL(time.Millisecond), template.Delay(delay))
+		m, err := template.Receive[*jms.Message](c.ctx, c.Template, graveyard)
+		require.NoError(t, err)
+		assert.Equal(t, mortal, m.OriginalDestination())
+		reason, _ := m.Property("x-first-death-reason")
+		assert.Equal(t, "expired", reason)
+	}
+}
+
+func TestAMessagePastTheLimitStaysOnTheBroker(t *testing.T) {
+	c, queue, large := sharedClient(t), jms.Queue(servers.Unique(t)), strings.Repeat("x", 300_000)
+	c.send(queue, large)
+	losses := make(chan error, 1)
+	strict := testkit.Connect(t, shared(t).URL("amqp"), gojms.WithLimits(gojms.Limits{FrameSize: 200_000}), gojms.WithWatcher(func(e jms.Event) {
+		if e.Kind == jms.EventInterrupted && len(losses) == 0 {
+			losses <- e.Err
+		}
+	}))
+	session, err := strict.NewSession(jms.AutoAck)
+	require.NoError(t, err)
+	go session.NewConsumer(c.ctx, queue, jms.ConsumerConfig{}) //nolint:errcheck // the link may end before the answer comes
+	assert.ErrorContains(t, await(t, losses), "300000 bytes, and the frame size limit is 200000")
+	require.NoError(t, strict.Close(c.ctx))
+	assert.Equal(t, large, c.receive(queue))
 }
 
 func TestWorkIsSharedFairly(t *testing.T) {

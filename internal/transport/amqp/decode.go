@@ -37,8 +37,15 @@ func (c *codec) decode(d *amqp091.Delivery, from jms.Destination, in *jms.Delive
 	if d.Redelivered {
 		in.Redeliveries = max(in.Redeliveries, 1)
 	}
-	if h[headerDelayTarget] != nil {
+	death := h.lastDeath()
+	if h[headerDelayTarget] != nil { // the delay queues have left records of their own
 		maps.DeleteFunc(h, func(name string, _ any) bool { return deathRecord(name) })
+		if death != nil {
+			h[headerDeathQueue], h[headerDeathReason] = death["queue"], death["reason"]
+		}
+	}
+	if death != nil { // the broker has removed the time to live, or else the dead letter would expire too
+		in.Expiration = time.Time{}
 	}
 	in.Destination, in.OriginalDestination = arrival(d, from), cmp.Or(h.destination(headerOriginal), origin(d, from))
 	c.takeBody(d, in)
@@ -65,7 +72,7 @@ func origin(d *amqp091.Delivery, from jms.Destination) jms.Destination {
 			exchange = ""
 		}
 	}
-	switch queue := h.text("x-first-death-queue"); {
+	switch queue := h.text(headerDeathQueue); {
 	case queue != "":
 		return jms.Queue(queue)
 	case !from.IsQueue(), exchange == "":
@@ -159,6 +166,19 @@ type headers amqp091.Table
 func (h headers) text(name string) string {
 	s, _ := h[name].(string)
 	return s
+}
+
+// lastDeath returns the broker's record of why the message is a dead letter, or nil if it is none.
+func (h headers) lastDeath() headers {
+	deaths, _ := h[headerDeaths].([]any)
+	if len(deaths) == 0 {
+		return nil
+	}
+	last, _ := deaths[0].(amqp091.Table)
+	if strings.HasPrefix(headers(last).text("queue"), delayPrefix) {
+		return nil
+	}
+	return headers(last)
 }
 
 func (h headers) number(name string) int64 {

@@ -35,6 +35,10 @@ const (
 
 	// headerDeliveryCount is a quorum queue's count of earlier deliveries.
 	headerDeliveryCount = "x-delivery-count"
+	// The broker adds these to a dead letter. The list of deaths has the latest first.
+	headerDeaths      = "x-death"
+	headerDeathQueue  = "x-first-death-queue"
+	headerDeathReason = "x-first-death-reason"
 )
 
 var contentTypes = [...]string{
@@ -191,7 +195,7 @@ func internal(name string) bool {
 
 // deathRecord reports whether a header is one that the broker adds when it dead-letters a message.
 func deathRecord(name string) bool {
-	return name == "x-death" || strings.HasPrefix(name, "x-first-death-") || strings.HasPrefix(name, "x-last-death-")
+	return name == headerDeaths || strings.HasPrefix(name, "x-first-death-") || strings.HasPrefix(name, "x-last-death-")
 }
 
 func putTimes(out *publication, e *jms.Envelope) error {

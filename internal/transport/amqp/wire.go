@@ -1,7 +1,9 @@
 package amqp
 
 import (
+	"encoding/binary"
 	"errors"
+	"fmt"
 	"sync"
 
 	amqp091 "github.com/rabbitmq/amqp091-go"
@@ -16,6 +18,7 @@ import (
 type wire struct {
 	conn   *socket.Conn
 	client *amqp091.Connection
+	unread int64 // of the present frame; it belongs to the library's reader
 
 	mu        sync.Mutex // taken before the engine's
 	greeted   bool
@@ -41,7 +44,39 @@ func (w *wire) start(info jms.LinkInfo, events jms.Events) {
 	}, pulse)
 }
 
-func (w *wire) Read(p []byte) (int, error) { return w.conn.Read(p) }
+// Read goes frame by frame, so that a message past the limit ends the link before the library gathers it.
+func (w *wire) Read(p []byte) (n int, err error) {
+	if w.unread == 0 {
+		if w.unread, err = w.nextFrame(); err != nil {
+			return 0, err
+		}
+	}
+	n, err = w.conn.Read(p[:min(int64(len(p)), w.unread)])
+	w.unread -= int64(n)
+	return n, err
+}
+
+// nextFrame returns the size of the frame that comes next.
+func (w *wire) nextFrame() (int64, error) {
+	// A frame starts with its type, channel and size, and ends with a marker. A content header goes on
+	// with a class, a weight and the size of the body.
+	const contentHeader, sizeAt, payloadAt, bodySizeAt, bodySizeEnd = 2, 3, 7, 11, 19
+	head, err := w.conn.In.Peek(payloadAt)
+	if err != nil {
+		return 0, err
+	}
+	size := payloadAt + int64(binary.BigEndian.Uint32(head[sizeAt:])) + 1
+	if head[0] != contentHeader || size < bodySizeEnd {
+		return size, nil
+	}
+	if head, err = w.conn.In.Peek(bodySizeEnd); err != nil {
+		return 0, err
+	}
+	if body, limit := binary.BigEndian.Uint64(head[bodySizeAt:]), w.conn.Options.MaxFrameSize; body > uint64(limit) {
+		return 0, fmt.Errorf("a message takes %d bytes, and the frame size limit is %d", body, limit)
+	}
+	return size, nil
+}
 
 func (w *wire) Write(p []byte) (int, error) {
 	w.mu.Lock()
