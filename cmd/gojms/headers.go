@@ -52,11 +52,11 @@ func (h *headerFlags) check() (err error) {
 		"priority":       func(m *jms.Message) error { return m.SetPriority(h.priority) },
 		"ttl":            func(m *jms.Message) error { return m.SetTTL(h.ttl) },
 		"delay":          func(m *jms.Message) error { return m.SetSchedule(h.schedule) },
-		"non-persistent": func(m *jms.Message) error { m.SetPersistent(!h.nonPersistent); return nil },
-		"correlation-id": func(m *jms.Message) error { m.SetCorrelationID(h.correlationID); return nil },
-		"reply-to":       func(m *jms.Message) error { m.SetReplyTo(replyTo); return nil },
-		"type":           func(m *jms.Message) error { m.SetType(h.jmsType); return nil },
-		"group":          func(m *jms.Message) error { m.SetGroupID(h.group); return nil },
+		"non-persistent": setter((*jms.Message).SetPersistent, !h.nonPersistent),
+		"correlation-id": setter((*jms.Message).SetCorrelationID, h.correlationID),
+		"reply-to":       setter((*jms.Message).SetReplyTo, replyTo),
+		"type":           setter((*jms.Message).SetType, h.jmsType),
+		"group":          setter((*jms.Message).SetGroupID, h.group),
 	} {
 		if h.flags.Changed(name) {
 			h.setters = append(h.setters, set)
@@ -73,6 +73,13 @@ func (h *headerFlags) check() (err error) {
 		return codedError{exitUsage, err}
 	}
 	return nil
+}
+
+func setter[T any](set func(*jms.Message, T), value T) func(*jms.Message) error {
+	return func(m *jms.Message) error {
+		set(m, value)
+		return nil
+	}
 }
 
 func parseProperty(arg string) (name string, value any, err error) {

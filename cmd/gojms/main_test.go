@@ -172,6 +172,20 @@ func TestTransfersOutliveCutLinks(t *testing.T) {
 	bridge.Exits(0)
 }
 
+func TestABridgeWaitsForItsTarget(t *testing.T) {
+	s, near := newShell(t)
+	far, q := mqtest.Start(t), jms.Queue("q")
+	bridge := s.Command("", "bridge", near.URL(), "q", far.URL(), "q", "--count", "3").Begin()
+	require.NoError(t, near.WaitConsumers(s.Ctx, q, 1))
+	require.NoError(t, far.Stop())
+	s.Output(commandtest.Numbers(3), "send", "q")
+	require.NoError(t, near.WaitInFlight(s.Ctx, q, 3))
+	require.NoError(t, far.Restart(s.Ctx))
+	bridge.Exits(0)
+	assert.Zero(t, near.Depth(q))
+	assert.Equal(t, commandtest.Numbers(3), s.Output("", "browse", "q", "--url", far.URL()))
+}
+
 // onTerminal starts p with its output on a terminal, and returns the screen's side of that.
 func onTerminal(t *testing.T, p *commandtest.Process) io.Reader {
 	screen, terminal, err := pty.Open()

@@ -163,15 +163,15 @@ func printCounts(w io.Writer, rows []counts, asJSON bool) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "DESTINATION\tPENDING\tCONSUMERS\tENQUEUED\tDEQUEUED")
 	for _, row := range rows {
-		line := cell(row.Destination)
-		for _, n := range []*int64{row.Pending, row.Consumers, row.Enqueued, row.Dequeued} {
-			if n == nil {
-				line += "\t-"
-			} else {
-				line += "\t" + strconv.FormatInt(*n, 10)
-			}
-		}
-		fmt.Fprintln(table, line)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n",
+			cell(row.Destination), figureCell(row.Pending), figureCell(row.Consumers), figureCell(row.Enqueued), figureCell(row.Dequeued))
 	}
 	return table.Flush()
+}
+
+func figureCell(n *int64) string {
+	if n == nil {
+		return "-"
+	}
+	return strconv.FormatInt(*n, 10)
 }

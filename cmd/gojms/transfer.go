@@ -55,7 +55,7 @@ type fate struct {
 // forward returns the fate of a message that goes to dest as it is.
 func forward(m *jms.Message, dest jms.Destination) (fate, error) {
 	e, err := m.Envelope()
-	if _, dead := m.DeadLetter(); dead {
+	if causeOf(m) != "" {
 		e.Destination = jms.Destination{} // then a send keeps the original one, which dlq retry needs
 	}
 	return fate{copy: jms.NewMessage(e), to: dest}, err

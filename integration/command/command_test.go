@@ -1,6 +1,7 @@
 package command_test
 
 import (
+	"crypto/tls"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -9,9 +10,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gojms/gojms"
 	"github.com/gojms/gojms/integration/servers"
 	"github.com/gojms/gojms/internal/commandtest"
 	"github.com/gojms/gojms/jms"
+	"github.com/gojms/gojms/mqtest"
+	"github.com/gojms/gojms/rabbitmq"
 )
 
 func TestMain(m *testing.M) { servers.Main(m) }
@@ -50,6 +54,35 @@ func TestCommands(t *testing.T) {
 		s.Output("", "send", q, "grouped", "--group", "g")
 		assert.Contains(t, s.Command("", "bridge", openWire, q, amqp, q).Exits(1), "message groups")
 		assert.Equal(t, "grouped\n", s.Lines(q))
+	})
+
+	t.Run("a dead letter of RabbitMQ's making goes home", func(t *testing.T) {
+		s := commandtest.NewShell(t, program, amqp)
+		q, dlq := s.Queue(), s.Queue()
+		require.NoError(t, s.Conn.Exec(s.Ctx, &rabbitmq.DeclareQueue{Name: dlq}))
+		require.NoError(t, s.Conn.Exec(s.Ctx, &rabbitmq.DeclareQueue{Name: q, Arguments: rabbitmq.Arguments{
+			"x-dead-letter-exchange": "", "x-dead-letter-routing-key": dlq,
+		}}))
+		s.Output("", "send", q, "brief", "--ttl", "1ms")
+		_, err := s.Conn.ReceiveOne(s.Ctx, jms.Queue(dlq), jms.ConsumerConfig{}, func(*jms.Message) error { return assert.AnError })
+		require.ErrorIs(t, err, assert.AnError)
+		assert.Regexp(t, "queue://"+q+" +- +expired", s.Output("", "dlq", "list", dlq, "--requeue"))
+		s.Output("", "dlq", "retry", dlq, "--yes")
+		assert.Equal(t, "brief\n", s.Lines(q))
+	})
+
+	t.Run("TLS files are used", func(t *testing.T) {
+		certs, err := servers.NewCertificates(t.TempDir())
+		require.NoError(t, err)
+		b := mqtest.Start(t, mqtest.WithTLS(&tls.Config{
+			Certificates: []tls.Certificate{certs.Server}, ClientCAs: certs.Roots, ClientAuth: tls.RequireAndVerifyClientCert,
+		}))
+		s := commandtest.NewShell(t, program, b.URL(), gojms.WithTLS(certs.ClientConfig()))
+		t.Chdir(certs.Dir)
+		assert.Contains(t, s.Command("", "send", "q", "a").Exits(3), "certificate is not accepted")
+		assert.Contains(t, s.Command("", "send", "q", "b", "--ca", "ca.pem").Exits(3), "client certificate")
+		s.Output("", "send", "q", "c", "--ca", "ca.pem", "--cert", "client.pem", "--key", "client.key")
+		assert.Equal(t, "c\n", s.Lines("q"))
 	})
 
 	t.Run("messages that were moved can be consumed over STOMP", func(t *testing.T) {

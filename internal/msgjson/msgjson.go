@@ -145,7 +145,9 @@ func decode(line []byte) (message, error) {
 	decoder := json.NewDecoder(bytes.NewReader(line))
 	decoder.UseNumber()
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&in); err != nil {
+	if err := decoder.Decode(&in); errors.Is(err, io.ErrUnexpectedEOF) {
+		return in, errors.New("the JSON is unfinished: put each message on one line, as jq -c does")
+	} else if err != nil {
 		return in, fmt.Errorf(`not a message such as {"body":"text"}: %w`, err)
 	}
 	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {

@@ -64,13 +64,14 @@ func TestTheLargestExpirationCanBeWritten(t *testing.T) {
 }
 
 var faults = map[string]string{
-	`{"order":1}`:                                       `unknown field "order"`,
-	`{"id":"7"}`:                                        `neither "body" nor "kind"`,
-	`{"body":{"a":1}}`:                                  `does not fit kind "text"`,
-	`{"kind":"blob"}`:                                   `kind "blob"`,
-	`{"kind":"bytes","body":"*"}`:                       "base64",
-	`{"body":"","priority":10}`:                         "priority 10",
-	`{"body":"","replyTo":"x://y"}`:                     "replyTo",
+	`{`:                             "on one line",
+	`{"order":1}`:                   `unknown field "order"`,
+	`{"id":"7"}`:                    `neither "body" nor "kind"`,
+	`{"body":{"a":1}}`:              `does not fit kind "text"`,
+	`{"kind":"blob"}`:               `kind "blob"`,
+	`{"kind":"bytes","body":"*"}`:   "base64",
+	`{"body":"","priority":10}`:     "priority 10",
+	`{"body":"","replyTo":"x://y"}`: "replyTo",
 	`{"body":"","properties":{"p":{"byte":128}}}`:       `property "p": "128" does not fit the type byte`,
 	`{"body":"","properties":{"p":{"int":1,"long":2}}}`: "typed value",
 	`{"body":""} {"body":""}`:                           "line of its own",

@@ -38,7 +38,10 @@ const (
 // digits yields the unit and digit of each place of a delay, from the lowest.
 func digits(delay int64) iter.Seq2[int64, int64] {
 	return func(yield func(unit, digit int64) bool) {
-		for unit := int64(1); unit <= delay && yield(unit, delay/unit%10); unit *= 10 {
+		for unit := int64(1); unit <= delay; unit *= 10 {
+			if !yield(unit, delay/unit%10) {
+				return
+			}
 		}
 	}
 }
