@@ -115,9 +115,9 @@ func TestRandomClientID(t *testing.T) {
 }
 
 func TestMistakesAreNamedWithoutThePassword(t *testing.T) {
-	bomb := "a0: &a0 {x: 1}\n"
+	bomb := []byte("a0: &a0 {x: 1}\n")
 	for i := 1; i < 40; i++ {
-		bomb += fmt.Sprintf("a%d: &a%[1]d {x: *a%d, y: *a%[2]d}\n", i, i-1)
+		bomb = fmt.Appendf(bomb, "a%d: &a%[1]d {x: *a%d, y: *a%[2]d}\n", i, i-1)
 	}
 	for _, c := range []struct{ file, text, want string }{
 		{"a.yml", "\nspring.activemq.broker-ulr: x", "a.yml:2: spring.activemq.broker-ulr: unknown key; did you mean spring.activemq.broker-url?"},
@@ -155,7 +155,7 @@ func TestMistakesAreNamedWithoutThePassword(t *testing.T) {
 		{"a.yml", "spring.config.activate.on-profile: (a | b) & c", "parentheses"},
 		{"a.yml", "spring.config.activate.on-cloud-platform: kubernetes\nspring.jms.client-id: a", "cloud platforms"},
 		{"a.yml", "a: &a {b: *a}", "nested more than 100 deep"},
-		{"a.yml", bomb, "aliases expand"},
+		{"a.yml", string(bomb), "aliases expand"},
 		{"a.yml", strings.Repeat("#", 1<<20+1), "limit of 1 MiB"},
 		{"a.properties", "spring:\n  activemq:\n    user: a", "holds YAML"},
 		{"a.properties", "spring.activemq.password=hunter2\xe9", "UTF-8"},
