@@ -93,8 +93,8 @@ func TestOptionsBeatTheURL(t *testing.T) {
 		conn := n.connect(t, "tcp://bob:wrong@a?jms.clientID=url&jms.sendTimeout=9000&wireFormat.maxFrameSize=999999",
 			gojms.WithCredentials("ann", "p@ss%"), gojms.WithClientID("option"),
 			gojms.WithSendTimeout(time.Second), gojms.WithLimits(gojms.Limits{FrameSize: 4096}))
-		consume(t, conn)
-		assert.Equal(t, "option", n.hosts["a"].Snapshot().Subscribers[0].ClientID)
+		_, err := gojms.Connect(t.Context(), "failover:(tcp://ann:p%40ss%25@a)?jms.clientID=option", gojms.WithDialer(n))
+		assert.ErrorContains(t, err, "InvalidClientIDException")
 		assert.ErrorContains(t, conn.Send(t.Context(), orders, jms.NewTextMessage(strings.Repeat("x", 5000))), "4096")
 
 		require.NoError(t, n.hosts["a"].Stop())

@@ -22,7 +22,7 @@ func startBroker(opts ...mqtest.Option) *mqtest.Broker {
 
 func ExampleConnect() {
 	broker := startBroker()
-	defer broker.Stop()
+	defer broker.Stop() //nolint:errcheck // only a data folder can fail
 
 	ctx := context.Background()
 	conn, err := gojms.Connect(ctx, "failover:("+broker.URL()+")?timeout=5000")
@@ -45,7 +45,7 @@ func ExampleOpen() {
 
 func ExampleWithCredentials() {
 	broker := startBroker(mqtest.WithLogin("shop", "s3cret"))
-	defer broker.Stop()
+	defer broker.Stop() //nolint:errcheck // only a data folder can fail
 
 	_, err := gojms.Connect(context.Background(), broker.URL(), gojms.WithCredentials("shop", "guess"))
 	fmt.Println(errors.Is(err, jms.ErrAuthentication))
@@ -54,7 +54,7 @@ func ExampleWithCredentials() {
 
 func ExampleWithWatcher() {
 	broker := startBroker()
-	defer broker.Stop()
+	defer broker.Stop() //nolint:errcheck // only a data folder can fail
 
 	ctx := context.Background()
 	events := make(chan jms.EventKind, 10)

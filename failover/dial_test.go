@@ -146,7 +146,7 @@ func TestResumesWithinTwoSecondsOfABrokerOpening(t *testing.T) {
 		"beside a wrong entry": {wrongProtocol, down},
 	} {
 		inBubble(t, name, func(t *testing.T) {
-			for outage := time.Duration(0); outage < 20*time.Minute; outage += 173*time.Millisecond + outage*(outage/time.Second)/40 {
+			for outage := time.Duration(0); outage < 20*time.Minute; outage += 173*time.Millisecond + time.Duration(float64(outage)*outage.Seconds()/40) {
 				w := newWorld(t, failover.Config{}, before...)
 				w.reconnect = true
 				last := string(rune('a' + len(before) - 1))

@@ -145,7 +145,7 @@ func (s *search) dialFailed(ctx context.Context, o outcome) (time.Duration, erro
 	s.failures = s.failures.with(o.member.Address, o.err)
 	switch {
 	case ctx.Err() != nil:
-		return 0, nil
+		return 0, nil //nolint:nilerr // run sees it too, and adds what was tried
 	case !s.hello.Reconnect && !s.abandoned[o.member.Address] && clientIDInUse(o.err):
 		// After a lost link or a dropped dial, the id's holder may be this very client.
 		return 0, failures{}.with(o.member.Address, o.err).asError()

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -26,7 +27,7 @@ func main() {
 
 const orders = 100
 
-func run(ctx context.Context, out io.Writer) error {
+func run(ctx context.Context, out io.Writer) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	store, err := os.MkdirTemp("", "failover")
@@ -38,8 +39,7 @@ func run(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	defer master.Stop()
-	defer standby.Stop()
+	defer func() { err = errors.Join(err, master.Stop(), standby.Stop()) }()
 
 	names := map[string]string{master.URL(): "master", standby.URL(): "standby"}
 	events := make(chan jms.Event, 16)
@@ -60,7 +60,7 @@ func run(ctx context.Context, out io.Writer) error {
 	if err := c.Start(ctx); err != nil {
 		return err
 	}
-	defer c.Stop(ctx)
+	defer func() { err = errors.Join(err, c.Stop(ctx)) }()
 
 	t := template.New(conn)
 	for order := range orders {

@@ -28,10 +28,10 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 var schemes = []string{"tcp", "stomp"}
 
-func config(pair *mqtest.Pair, scheme string) ledger.Config {
+func config(pair *mqtest.Pair, scheme string, pace time.Duration) ledger.Config {
 	return ledger.Config{
 		URL: strings.ReplaceAll(pair.URL(), "tcp:", scheme+":"), Seed: cmp.Or(*seed, rand.Uint64()),
-		Pace: 20 * time.Millisecond, Calm: 60 * time.Millisecond, MaxInactivity: time.Second,
+		Pace: pace, Calm: 60 * time.Millisecond, MaxInactivity: time.Second,
 	}
 }
 
@@ -59,18 +59,23 @@ func allFaults(t *testing.T, run *ledger.Run, pair *mqtest.Pair) []ledger.Fault 
 		outage(t, pair, 0, 300*time.Millisecond),
 		{Name: "drop a commit's answer", Strike: func(rng *rand.Rand) { struck(pair.DropNextCommit(effect(rng))) }},
 		{Name: "drop a send's answer", Strike: func(rng *rand.Rand) { struck(pair.DropNextSend(anywhere, effect(rng))) }},
+		{Name: "drop a commit's answer, and refuse the resend", Strike: func(*rand.Rand) {
+			struck(pair.DropNextCommit(mqtest.Applied))
+			struck(pair.RefuseNextSend(anywhere, "no"))
+		}},
 		{Name: "refuse a send", Strike: func(*rand.Rand) { struck(pair.RefuseNextSend(anywhere, "no")) }},
 	}...)
 }
 
 // onPipes runs test over each protocol, on a fake clock.
-func onPipes(t *testing.T, policy mqtest.Policy, test func(*testing.T, *ledger.Run, *mqtest.Pair)) {
+func onPipes(t *testing.T, pace time.Duration, policy mqtest.Policy, test func(*testing.T, *ledger.Run, *mqtest.Pair)) {
 	for _, scheme := range schemes {
 		t.Run(scheme, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				pair := mqtest.StartPair(t, mqtest.WithPipes(), mqtest.WithPolicy(jms.Queue("ledger.>"), policy))
-				cfg := config(pair, scheme)
-				cfg.Dialer, cfg.Latency, cfg.Dedupe = pair, time.Millisecond, scheme == "stomp"
+				cfg := config(pair, scheme, pace)
+				cfg.Dialer, cfg.Dedupe = pair, scheme == "stomp"
+				cfg.Latency = time.Duration(cfg.Seed%4) * time.Millisecond
 				run := ledger.Start(t, cfg)
 				test(t, run, pair)
 				report := run.Finish()
@@ -82,7 +87,7 @@ func onPipes(t *testing.T, policy mqtest.Policy, test func(*testing.T, *ledger.R
 }
 
 func TestTheLedgerBalancesUnderSeededFaults(t *testing.T) {
-	onPipes(t, mqtest.Policy{}, func(t *testing.T, run *ledger.Run, pair *mqtest.Pair) {
+	onPipes(t, 20*time.Millisecond, mqtest.Policy{}, func(t *testing.T, run *ledger.Run, pair *mqtest.Pair) {
 		faults := allFaults(t, run, pair)
 		for range *rounds {
 			run.Round(run.Pick(10, faults)...)
@@ -91,7 +96,7 @@ func TestTheLedgerBalancesUnderSeededFaults(t *testing.T) {
 }
 
 func TestTheLedgerBalancesWhileQueuesAreFull(t *testing.T) {
-	onPipes(t, mqtest.Policy{MemoryLimit: 1 << 20}, func(t *testing.T, run *ledger.Run, pair *mqtest.Pair) {
+	onPipes(t, 40*time.Millisecond, mqtest.Policy{MemoryLimit: 1 << 20}, func(t *testing.T, run *ledger.Run, pair *mqtest.Pair) {
 		faults := allFaults(t, run, pair)
 		wait := ledger.Fault{Name: "wait", Strike: func(rng *rand.Rand) { time.Sleep(time.Duration(rng.IntN(8)) * time.Second) }}
 		for range 1 + *rounds/6 {
@@ -101,7 +106,7 @@ func TestTheLedgerBalancesWhileQueuesAreFull(t *testing.T) {
 }
 
 func TestTheLedgerBalancesAfterAnOutageThatOutlastsTheSends(t *testing.T) {
-	onPipes(t, mqtest.Policy{}, func(t *testing.T, run *ledger.Run, pair *mqtest.Pair) {
+	onPipes(t, 100*time.Millisecond, mqtest.Policy{}, func(t *testing.T, run *ledger.Run, pair *mqtest.Pair) {
 		run.Round(append(run.Pick(5, run.NetworkFaults()), outage(t, pair, 35*time.Second, time.Minute))...)
 	})
 }

@@ -24,9 +24,7 @@ func TestSoak(t *testing.T) {
 	faults := map[*ledger.Run][]ledger.Fault{}
 	for _, scheme := range schemes {
 		pair := mqtest.StartPair(t)
-		cfg := config(pair, scheme)
-		cfg.Pace = 5 * time.Millisecond
-		run := ledger.Start(t, cfg)
+		run := ledger.Start(t, config(pair, scheme, 5*time.Millisecond))
 		faults[run] = allFaults(t, run, pair)
 	}
 
