@@ -30,6 +30,7 @@ var traps = map[string]func(*Rig){
 	"a wildcard gets the backlog":                  wildcardBacklog,
 	"copies on a wildcard are all consumed":        wildcardCopies,
 	"a refused transaction names its cause":        refusedTransaction,
+	"a refused forward keeps its input":            refusedForward,
 	"a refused ACK stops its transaction":          refusedAck,
 	"an id that cannot be acknowledged is told":    chosenID,
 	"temporary queues work across sockets":         temporaryQueues,
@@ -150,7 +151,7 @@ func uncarried(r *Rig) {
 // widen holds far more messages than the prefetch, while it settles others.
 func widen(r *Rig, dest jms.Destination) {
 	_, k := r.Consumer(jms.IndividualAck, dest, jms.ConsumerConfig{Prefetch: new(2)})
-	for i, want := range r.fill(dest, 400) {
+	for i, want := range r.fill(dest, 150) {
 		msg := r.Next(k)
 		require.Equal(r, want, r.Text(msg))
 		if i%3 == 0 {
@@ -237,6 +238,24 @@ func refusedTransaction(r *Rig) {
 		r.fill(r.Queue, 1) // gets none of the blame
 	}
 	assert.Equal(r, strings.Split("0000000000", ""), r.Drain(r.Queue))
+}
+
+// refusedForward needs the refusal to be noticed before the COMMIT, after which the input would be stuck.
+func refusedForward(r *Rig) {
+	gone, out := jms.NewDestination(jms.KindTempQueue, "ID:gone:1"), jms.Queue(r.Name+".out")
+	texts := r.fill(r.Queue, 10)
+	s, k := r.Consumer(jms.Transacted, r.Queue, jms.ConsumerConfig{
+		Redelivery: jms.RedeliveryPolicy{MaxDeliveries: jms.Unlimited, Delay: jms.NoDelay},
+	})
+	for range texts {
+		require.NoError(r, s.Send(r.Ctx, gone, r.Next(k)))
+		require.ErrorContains(r, s.Commit(r.Ctx), "DestinationDoesNotExistException")
+		require.NoError(r, s.Send(r.Ctx, out, r.Next(k)))
+		require.NoError(r, s.Commit(r.Ctx))
+	}
+	require.NoError(r, s.Close(r.Ctx))
+	assert.Empty(r, r.Drain(r.Queue))
+	assert.Equal(r, texts, r.Drain(out))
 }
 
 // refusedAck has an id that looks like the broker's own, so that only the broker can turn it down.

@@ -16,6 +16,7 @@ type tag struct {
 	subscription *subscription
 	messageID    string // as the broker shows it
 	ackID        string // under 1.2
+	lentIn       int64  // the round in which it last earned credit; it belongs to the writer
 }
 
 var (
@@ -44,6 +45,9 @@ func checkTag(t jms.Tag) error {
 }
 
 func (d *driver) ackFrame(verb string, t *tag, tx string, done func(error)) {
+	if d.version == wire.V12 && t.lentIn == d.round { // its ack id is spent
+		d.reclaim()
+	}
 	d.out.Command(verb)
 	if d.version == wire.V12 {
 		d.out.Header("id", t.ackID)

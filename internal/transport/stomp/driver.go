@@ -27,12 +27,14 @@ type driver struct {
 	unanswered atomic.Bool
 
 	// These belong to the writer.
-	out      wire.Builder
-	outErr   error // why the command in hand cannot be written
+	out    wire.Builder
+	outErr error // why the command in hand cannot be written
+	progress
 	receipts int64
-	sends    int64 // SEND frames so far, by which the broker numbers its message ids
 	txCount  int64
+	lentIn   int64        // the last round in which a message was lent; see [credit]
 	tx       *transaction // staged, and not yet committed or rolled back
+	echo     echoState
 	credit   credit
 	temps    []jms.Destination
 	tempErr  error // why connectionID is not known
@@ -55,13 +57,20 @@ type driver struct {
 
 func newDriver(t transport, hello jms.Hello) *driver {
 	return &driver{
-		transport: t, name: hello.Name, events: hello.Events,
+		transport: t, name: hello.Name, events: hello.Events, progress: progress{round: 1},
 		pending:       map[int64]func(error){},
 		subscriptions: map[uint64][]*subscription{},
 		byName:        map[string]*subscription{},
 		returned:      map[string]bool{},
 		checks:        map[*ackCheck]struct{}{},
 	}
+}
+
+// progress is what the broker has been told, as far as a command that is then refused can change it.
+type progress struct {
+	sends int64  // SEND frames so far, by which the broker numbers its message ids
+	round int64  // counts from 1, and each ABORT starts the next
+	spare string // an empty transaction, if one is open
 }
 
 type submission struct {
@@ -126,13 +135,13 @@ func (d *driver) Encode(buf []byte, cmd jms.Command, done func(error)) ([]byte, 
 
 // run writes all the frames of a command, or none.
 func (d *driver) run(cmd jms.Command, done func(error)) {
-	start, sends, receipts := len(d.out.Buf), d.sends, d.receipts
+	start, before, receipts := len(d.out.Buf), d.progress, d.receipts
 	d.translate(cmd, done)
 	err := d.outErr
 	if err == nil {
 		return
 	}
-	d.out.Buf, d.outErr, d.sends, d.paused = d.out.Buf[:start], nil, sends, false
+	d.out.Buf, d.outErr, d.progress, d.paused = d.out.Buf[:start], nil, before, false
 	for id := receipts + 1; id <= d.receipts; id++ {
 		d.claim(id)
 	}

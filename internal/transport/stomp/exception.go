@@ -74,29 +74,3 @@ func (d *driver) handleError(f *wire.Frame) error {
 	}
 	return nil
 }
-
-// marker is the name of a durable subscription that does not exist.
-const marker = "gojms-end-of-errors"
-
-// afterErrors calls fn once the broker has reported all that it refuses of the frames so far.
-//
-// It reports those that asked for no receipt from another thread, so a receipt can overtake them.
-// They do keep their own order, and the marker is one more.
-func (d *driver) afterErrors(fn func()) {
-	d.link.Submit(step(func() {
-		d.mu.Lock()
-		d.markers = append(d.markers, fn)
-		d.mu.Unlock()
-		d.deleteDurable(marker, nil)
-	}), nil)
-}
-
-func (d *driver) passMarker() {
-	fn := func() {}
-	d.mu.Lock()
-	if len(d.markers) > 0 {
-		fn, d.markers = d.markers[0], d.markers[1:]
-	}
-	d.mu.Unlock()
-	fn()
-}

@@ -16,13 +16,18 @@ import (
 )
 
 func (d *driver) dispatch(f *wire.Frame) {
+	name := f.Get("subscription")
+	if name == echoName {
+		d.staged(string(f.Body))
+		return
+	}
 	t := &tag{messageID: f.Get("message-id")}
 	if d.version == wire.V12 {
 		t.ackID = f.Get("ack")
 	}
 	var end, drained, hungry bool
 	d.mu.Lock()
-	s := d.byName[f.Get("subscription")]
+	s := d.byName[name]
 	switch {
 	case s == nil:
 	case s.browse && t.messageID == "0" && f.Get("browser") == "end": // a sender can set the header, but not the id

@@ -29,5 +29,5 @@ func (n nudger) Read(p []byte) (int, error) {
 func (d *driver) expectsMore() bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return len(d.pending) > 0 || len(d.markers) > 0 || len(d.subscriptions) > 0
+	return len(d.pending) > 0 || len(d.markers) > 0 || len(d.subscriptions) > 0 || d.open != nil && d.open.staged != nil
 }

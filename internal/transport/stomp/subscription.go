@@ -152,11 +152,16 @@ func (d *driver) subscribeFrame(cmd *jms.Subscribe, name string, source jms.Dest
 }
 
 func (d *driver) unsubscribe(parts []*subscription, done func(error)) {
-	for _, s := range parts {
-		d.withdrawCredit(s) // or the broker would hold on to the messages that it was given for
-		d.out.Command("UNSUBSCRIBE").Header("id", s.name).End(nil)
+	if len(parts) == 0 {
+		d.barrier(done)
 	}
-	d.barrier(done)
+	for i, s := range parts {
+		d.withdrawCredit(s) // or the broker would hold on to the messages that were lent
+		if d.out.Command("UNSUBSCRIBE").Header("id", s.name); i == len(parts)-1 {
+			d.ask(done)
+		}
+		d.out.End(nil)
+	}
 }
 
 // cancel gives back the messages of subscriptions that have been forgotten, and says that they have ended.

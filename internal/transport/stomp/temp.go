@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	wire "github.com/gojms/gojms/internal/stomp"
-	"github.com/gojms/gojms/internal/transport/socket"
 	"github.com/gojms/gojms/jms"
 )
 
@@ -104,29 +103,4 @@ func (d *driver) dropTemps() {
 	for _, chosen := range d.temps {
 		temps.remove(chosen, d)
 	}
-}
-
-// learnConnectionID is for a login with a client id, which CONNECTED shows in its place. The link
-// sends itself a message, whose id starts with it. If that is refused, so are temporary destinations.
-func (d *driver) learnConnectionID(c *socket.Conn) error {
-	const self = "/temp-topic/self"
-	d.out = wire.Builder{Version: d.version}
-	d.out.Command("SUBSCRIBE").Header("id", trialName).Header("destination", self).End(nil)
-	d.out.Command("SEND").Header("destination", self).End(nil)
-	d.sends, d.temps = 1, make([]jms.Destination, 1)
-	f, err := d.exchange(c)
-	if err != nil {
-		return err
-	}
-	if f.Command == "ERROR" {
-		d.tempErr = failure(exception(f))
-		for d.deleteDurable(marker, nil); err == nil && !strings.HasSuffix(f.Get("message"), marker); {
-			f, err = d.exchange(c)
-		}
-		return err
-	}
-	d.connectionID, _, _ = strings.Cut(f.Get("message-id"), wire.ProducerPart)
-	d.out.Command("UNSUBSCRIBE").Header("id", trialName).End(nil)
-	_, err = c.Write(d.out.Buf)
-	return err
 }

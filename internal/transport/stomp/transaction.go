@@ -18,8 +18,10 @@ type transaction struct {
 	name string
 	// unsent is why its Stage was not written, in which case the broker has not heard of it.
 	unsent error
-	// reason is the first error that the broker sent for one of its messages. driver.mu guards it.
-	reason error
+
+	// These are guarded by driver.mu.
+	reason error       // the first error that the broker sent for one of its messages
+	staged func(error) // the completion of its Stage, until the outcome is known
 }
 
 func (d *driver) txFrame(command, tx string, done func(error)) {
@@ -27,20 +29,37 @@ func (d *driver) txFrame(command, tx string, done func(error)) {
 	d.finish(done)
 }
 
-func (d *driver) begin(done func(error)) (tx string) {
+// fence writes a BEGIN, which is the only frame that costs the broker nothing and can have a receipt.
+func (d *driver) fence(done func(error)) (tx string) {
 	d.txCount++
 	tx = strconv.FormatInt(d.txCount, 10)
 	d.txFrame("BEGIN", tx, done)
 	return tx
 }
 
-// emptyTransaction stands in for the frame without effect that STOMP lacks.
-func (d *driver) emptyTransaction(done func(error)) { d.txFrame("ABORT", d.begin(done), nil) }
+// begin returns an empty transaction.
+func (d *driver) begin() (tx string) {
+	if tx, d.spare = d.spare, ""; tx == "" {
+		tx = d.fence(nil)
+	}
+	return tx
+}
 
-// barrier completes done once the broker has handled every earlier frame.
+// abort makes the broker sync its journal, however empty the transaction.
+func (d *driver) abort(tx string, done func(error)) {
+	d.round++
+	d.txFrame("ABORT", tx, done)
+}
+
+// barrier completes done once the broker has handled every earlier frame. It leaves its transaction
+// for the next that is needed, which may save the ABORT.
 func (d *driver) barrier(done func(error)) {
-	if done != nil {
-		d.emptyTransaction(done)
+	if done == nil {
+		return
+	}
+	unused := d.spare
+	if d.spare = d.fence(done); unused != "" {
+		d.abort(unused, nil)
 	}
 }
 
@@ -56,34 +75,58 @@ func (d *driver) reason(tx *transaction) error {
 	return tx.reason
 }
 
+// blameTransaction gives an error to the open transaction, and reports whether there is one.
 func (d *driver) blameTransaction(err error) bool {
+	var staged func(error)
 	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.open != nil && d.open.reason == nil {
-		d.open.reason = err
+	tx := d.open
+	if tx != nil && tx.reason == nil {
+		tx.reason, staged, tx.staged = err, tx.staged, nil
 	}
-	return d.open != nil
+	d.mu.Unlock()
+	if staged != nil {
+		d.fail(tx, err, staged)
+	}
+	return tx != nil
 }
 
-// fail reports a failed transaction once all its errors are in, so that it has the true reason and
-// the next one gets no blame.
+// staged completes the Stage of the named transaction, unless that has failed.
+func (d *driver) staged(name string) {
+	var staged func(error)
+	d.mu.Lock()
+	if tx := d.open; tx != nil && tx.name == name {
+		staged, tx.staged = tx.staged, nil
+	}
+	d.mu.Unlock()
+	if staged != nil {
+		staged(nil)
+	}
+}
+
+// fail reports a failed transaction once all its errors are in, so that the next one gets no blame.
 func (d *driver) fail(tx *transaction, otherwise error, done func(error)) {
-	d.afterErrors(func() {
+	report := func() {
 		d.mu.Lock()
 		if d.open == tx {
 			d.open = nil
 		}
 		d.mu.Unlock()
 		d.complete(done, cmp.Or(d.reason(tx), otherwise))
-	})
+	}
+	d.link.Submit(step(func() { d.sendMarker(report) }), nil)
 }
 
+// stage ends in an echo where it can, so that a refusal is known before the COMMIT.
 func (d *driver) stage(cmd *jms.Stage, done func(error)) {
-	if d.tx != nil && d.tx.unsent == nil {
+	switch {
+	case d.tx != nil && d.tx.unsent == nil:
 		d.refuse(errors.New("the link has a transaction already"))
 		return
+	case d.echo == echoUntried:
+		d.tryEcho(func() { d.run(cmd, done) })
+		return
 	}
-	tx := &transaction{name: d.begin(nil)}
+	tx := &transaction{name: d.begin(), staged: func(err error) { d.complete(done, err) }}
 	for i := 0; i < len(cmd.Messages) && d.outErr == nil; i++ {
 		d.send(cmd.Messages[i], tx.name, nil)
 	}
@@ -91,13 +134,11 @@ func (d *driver) stage(cmd *jms.Stage, done func(error)) {
 		return
 	}
 	d.setOpen(tx)
-	d.barrier(func(err error) {
-		if err != nil || d.reason(tx) != nil {
-			d.fail(tx, err, done)
-			return
-		}
-		d.complete(done, nil)
-	})
+	if d.echo == echoWorks {
+		d.sendEcho(tx.name, nil)
+	} else {
+		d.barrier(func(error) { d.staged(tx.name) })
+	}
 }
 
 func (d *driver) rollback(done func(error)) {
@@ -108,7 +149,7 @@ func (d *driver) rollback(done func(error)) {
 		return
 	}
 	d.setOpen(nil)
-	d.txFrame("ABORT", tx.name, done)
+	d.abort(tx.name, done)
 }
 
 // commit waits for the broker to take the ACKs before it writes COMMIT. An ACK that the converter
@@ -118,12 +159,15 @@ func (d *driver) commit(cmd *jms.Commit, done func(error)) {
 	d.tx = nil
 	switch {
 	case tx == nil:
-		tx = &transaction{name: d.begin(nil)}
+		tx = &transaction{name: d.begin()}
 	case tx.unsent != nil:
 		d.refuse(tx.unsent)
 		return
 	}
 	d.setOpen(tx)
+	if d.lentIn == d.round {
+		d.reclaim()
+	}
 	if err := d.checkAcks(cmd.Acks); err != nil || len(cmd.Acks) == 0 {
 		d.conclude(tx, nil, err, done)
 		return
@@ -135,9 +179,9 @@ func (d *driver) commit(cmd *jms.Commit, done func(error)) {
 		}
 	}
 	var fence string
-	fence = d.begin(d.pause(func(err error) {
+	fence = d.fence(d.pause(func(err error) {
 		d.conclude(tx, cmd.Acks, cmp.Or(d.unwatch(check), err), done)
-		d.txFrame("ABORT", fence, nil)
+		d.abort(fence, nil)
 		d.settled(cmd.Acks)
 	}))
 }
@@ -160,7 +204,7 @@ func (d *driver) checkAcks(acks []jms.Ack) error {
 // conclude commits, or aborts if something has gone wrong.
 func (d *driver) conclude(tx *transaction, acks []jms.Ack, obstacle error, done func(error)) {
 	if err := cmp.Or(obstacle, d.reason(tx)); err != nil {
-		d.txFrame("ABORT", tx.name, nil)
+		d.abort(tx.name, nil)
 		d.fail(tx, err, done)
 		return
 	}
@@ -176,16 +220,11 @@ func (d *driver) conclude(tx *transaction, acks []jms.Ack, obstacle error, done 
 			d.complete(done, nil)
 			return
 		}
-		// The converter has forgotten the messages, so they can only go back to the broker.
-		var spoilt [][]*subscription
-		for _, ack := range acks {
-			spoilt = append(spoilt, d.forget(ack.Subscription))
-		}
+		// The converter has forgotten the transaction and its ACKs, and the broker has not rolled it
+		// back. It holds the messages until the socket closes.
 		d.fail(tx, err, func(err error) {
 			d.complete(done, err)
-			for _, parts := range spoilt {
-				d.cancel(parts, fmt.Errorf("a commit failed: %w", err))
-			}
+			d.link.Fail(errors.New("closed to end a transaction whose commit was refused"))
 		})
 	})
 }
@@ -197,7 +236,7 @@ func (d *driver) checkScheduler(done func(error)) {
 		Destination: jms.NewDestination(jms.KindTempQueue, d.name+":0"),
 		Properties:  map[string]any{openwire.ScheduledDelay: int64(1)},
 	}
-	tx := d.begin(nil)
+	tx := d.begin()
 	d.send(&probe, tx, func(answer error) {
 		var err error
 		if hasClass(answer, "DestinationDoesNotExistException") {
@@ -205,5 +244,5 @@ func (d *driver) checkScheduler(done func(error)) {
 		}
 		d.complete(done, err)
 	})
-	d.txFrame("ABORT", tx, nil)
+	d.abort(tx, nil)
 }

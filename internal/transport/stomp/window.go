@@ -3,8 +3,8 @@ package stomp
 import "github.com/gojms/gojms/jms"
 
 // STOMP cannot change a prefetch. But the broker extends it by one for each ACK in a transaction, and
-// takes one back for each message that is settled. So a window is widened by acknowledging unsettled
-// messages, as often as needed, in a transaction that is never committed. Its ABORT takes all back.
+// takes one back for each message that is settled. So a window is widened by lending unsettled
+// messages: acknowledging them in a transaction that is never committed. Its ABORT takes all back.
 
 // credit is that transaction.
 type credit struct {
@@ -34,42 +34,51 @@ func (d *driver) setWindow(cmd *jms.SetWindow, done func(error)) {
 
 // feed gives credit to a subscription that needs it: at most enough to double what it holds.
 func (d *driver) feed(s *subscription) {
+	need := 0
 	d.mu.Lock()
-	s.hungry = false
-	var (
-		need int
-		tags []*tag
-	)
-	if s.starved() && d.byName[s.name] == s {
+	if s.hungry = false; s.starved() && d.byName[s.name] == s {
 		need = min(s.window, 2*len(s.unsettled)) - s.base - s.extension
-		for t := range s.unsettled {
-			if len(tags) == need {
-				break
-			}
-			if checkTag(t) == nil {
-				tags = append(tags, t)
-			}
-		}
 	}
-	if len(tags) == 0 {
-		d.mu.Unlock()
-		return
-	}
-	s.extension += need
 	d.mu.Unlock()
-
-	if d.credit.tx == "" {
-		d.credit = credit{tx: d.begin(nil), to: map[*subscription]struct{}{}}
-	}
-	d.credit.acks += need
-	d.credit.to[s] = struct{}{}
-	for ; need > 0; need -= len(tags) {
-		for _, t := range tags[:min(need, len(tags))] {
-			d.ackFrame("ACK", t, d.credit.tx, nil)
+	for need > 0 {
+		tags := d.lend(s, need)
+		if len(tags) == 0 && d.lentIn != d.round {
+			return // none of its messages can be acknowledged
+		} else if len(tags) == 0 {
+			d.reclaim()
+			continue
 		}
-		d.emptyTransaction(nil) // the converter then takes the messages for unacknowledged again
+		if d.credit.tx == "" {
+			d.credit = credit{tx: d.begin(), to: map[*subscription]struct{}{}}
+		}
+		for _, t := range tags {
+			d.ackFrame("ACK", t, d.credit.tx, nil)
+			t.lentIn, d.lentIn = d.round, d.round
+		}
+		d.credit.acks += len(tags)
+		d.credit.to[s] = struct{}{}
+		need -= len(tags)
 	}
 }
+
+// lend picks up to n messages that have not earned credit in this round, and counts their credit.
+func (d *driver) lend(s *subscription, n int) (tags []*tag) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for t := range s.unsettled {
+		if t.lentIn != d.round && checkTag(t) == nil {
+			if tags = append(tags, t); len(tags) == n {
+				break
+			}
+		}
+	}
+	s.extension += len(tags)
+	return tags
+}
+
+// reclaim starts a new round, in which the converter takes the messages that were lent for
+// unacknowledged again. The credit stays.
+func (d *driver) reclaim() { d.abort(d.begin(), nil) }
 
 // retire notes that the messages of ack have been settled. A transaction takes back only the
 // extension that it gave, except on a plain topic.
@@ -121,7 +130,7 @@ func (d *driver) withdrawCredit(s *subscription) {
 func (d *driver) abortCredit() {
 	old := d.credit
 	d.credit = credit{}
-	d.txFrame("ABORT", old.tx, nil)
+	d.abort(old.tx, nil)
 	for s := range old.to {
 		d.mu.Lock()
 		s.extension = 0
