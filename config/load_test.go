@@ -108,6 +108,21 @@ func TestValues(t *testing.T) {
 	}
 }
 
+func TestAPlaceholderMayBeNamedAfterItsKey(t *testing.T) {
+	const text = `
+spring.profiles.active: ${SPRING_PROFILES_ACTIVE:dev}
+spring.activemq.broker-url: ${SPRING_ACTIVEMQ_BROKER_URL:tcp://mq:61616}
+spring.activemq.user: ${mq.user-name}
+mq.userName: ${MQ_USER_NAME:admin}`
+	cfg, err := load("a.yml", text)
+	require.NoError(t, err)
+	assert.Equal(t, config.Config{BrokerURL: "tcp://mq:61616", User: "admin"}, cfg)
+
+	cfg, err = load("a.yml", text, "SPRING_ACTIVEMQ_BROKER_URL=tcp://other:1", "MQ_USER_NAME=me")
+	require.NoError(t, err)
+	assert.Equal(t, config.Config{BrokerURL: "tcp://other:1", User: "me"}, cfg)
+}
+
 func TestRandomClientID(t *testing.T) {
 	cfg, err := load("a.properties", "spring.jms.client-id=a-${random.uuid}")
 	require.NoError(t, err)

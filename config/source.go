@@ -33,6 +33,7 @@ type source struct {
 	entries []entry
 	// byName finds an entry by its key, and by the relaxed form of that.
 	byName map[string]entry
+	isEnv  bool
 }
 
 func (s *source) add(e entry) {
@@ -43,9 +44,12 @@ func (s *source) add(e entry) {
 	s.byName[e.key], s.byName["\x00"+relax(e.key)] = e, e
 }
 
+// find relaxes only a key in Spring's canonical form, except in the environment. Otherwise
+// "user: ${SPRING_ACTIVEMQ_USER:admin}" would refer to itself.
 func (s *source) find(key string) (entry, bool) {
-	if e, ok := s.byName[key]; ok {
-		return e, true
+	canonical := key == strings.ToLower(key) && !strings.Contains(key, "_")
+	if e, ok := s.byName[key]; ok || !canonical && !s.isEnv {
+		return e, ok
 	}
 	e, ok := s.byName["\x00"+relax(key)]
 	return e, ok
@@ -57,7 +61,7 @@ var separators = strings.NewReplacer(".", "", "-", "", "_", "")
 func relax(key string) string { return separators.Replace(strings.ToLower(key)) }
 
 func environment(environ []string) *source {
-	s := new(source)
+	s := &source{isEnv: true}
 	for _, variable := range environ {
 		key, value, _ := strings.Cut(variable, "=")
 		s.add(entry{key: key, value: value, origin: "environment"})
