@@ -14,7 +14,7 @@ import (
 	"testing"
 )
 
-// The prefixes of the queue names for which the broker has a policy.
+// The prefixes of the names for which the broker has a policy.
 const (
 	// PriorityQueues deliver in priority order.
 	PriorityQueues = "priority."
@@ -23,6 +23,8 @@ const (
 	// IndividualQueues each have their own dead-letter queue: DeadLetterPrefix and the queue's name.
 	IndividualQueues = "individual."
 	DeadLetterPrefix = "DLQ."
+	// WatchedTopics have an advisory for each message that finds no subscriber.
+	WatchedTopics = "watched."
 )
 
 // Run runs the suite on the broker at url, as parallel subtests of t.

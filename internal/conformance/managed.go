@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/gojms/gojms"
 	"github.com/gojms/gojms/jms"
 	"github.com/gojms/gojms/listener"
 	"github.com/gojms/gojms/template"
@@ -19,7 +20,8 @@ import (
 // managedTransactions are those that a listener or a manager ends.
 func managedTransactions(s suite) {
 	s.test("Do commits on nil, and rolls back on an error or a panic", func(r *rig) {
-		m, t, in, out := txmanager.New(r.conn), r.template(r.conn), r.queue("in"), r.queue("out")
+		conn := r.connect(gojms.WithRedelivery(atOnce(3)))
+		m, t, in, out := txmanager.New(conn), r.template(conn), r.queue("in"), r.queue("out")
 		r.send(in, "input")
 		forward := func(end func() error) error {
 			return m.Do(r.ctx, func(ctx context.Context) error {

@@ -102,6 +102,22 @@ func monitoring(s suite) {
 		}
 	})
 
+	s.test("advisories report a message that finds no subscriber", func(r *rig) {
+		topic := jms.Topic(WatchedTopics + r.id)
+		events := watch(r, listener.NoConsumers(topic))
+		if events == nil {
+			return
+		}
+		t, k, id := r.template(r.conn, template.NonPersistent()), r.read(topic), r.conn.NewID()
+		r.ok(t.Send(r.ctx, topic, "heard"))
+		k.expect("heard")
+		k.close()
+		unheard := r.text("unheard")
+		unheard.SetID(id)
+		r.ok(t.Send(r.ctx, topic, unheard, template.CorrelationID("order-17")))
+		assert.Equal(r, listener.MessageEvent{Destination: topic, MessageID: id, CorrelationID: "order-17"}, events.await(r, 1)[0])
+	})
+
 	s.test("a statistics query reports a queue's counts", func(r *rig) {
 		queue := r.queue("q")
 		r.send(queue, "a", "b", "c")

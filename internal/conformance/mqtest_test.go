@@ -26,5 +26,6 @@ func start(t *testing.T) *mqtest.Broker {
 		mqtest.WithPolicy(jms.Queue(conformance.PriorityQueues+">"), mqtest.Policy{Prioritized: true}),
 		mqtest.WithPolicy(jms.Queue(conformance.SmallQueues+">"), mqtest.Policy{MemoryLimit: 1 << 20}),
 		mqtest.WithPolicy(jms.Queue(conformance.IndividualQueues+">"), mqtest.Policy{DeadLetterPrefix: conformance.DeadLetterPrefix}),
+		mqtest.WithPolicy(jms.Topic(conformance.WatchedTopics+">"), mqtest.Policy{AdviseNoConsumers: true}),
 	)
 }

@@ -159,7 +159,7 @@ func transactions(s suite) {
 			tx := r.conn.Begin()
 			ctx := tx.Bind(r.ctx)
 			for _, want := range []string{"a", "b"} {
-				assert.Equal(r, want, textOf(must(r.conn.ReceiveOne(ctx, in, config{}, nil))(r)))
+				assert.Equal(r, want, textOf(must(r.conn.ReceiveOne(ctx, in, config{Redelivery: atOnce(2)}, nil))(r)))
 			}
 			r.ok(r.conn.Send(ctx, out, r.text("0")))
 			r.ok(r.conn.SendAsync(ctx, out, r.text("1"), nil))
