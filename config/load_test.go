@@ -226,6 +226,24 @@ spring.jms.client-id: old
 	assert.Equal(t, "prod", cfg.ClientID)
 }
 
+func TestListsWithIndexes(t *testing.T) {
+	const conditional = "\n#---\nspring.config.activate.on-profile[0]=a & b\nspring.config.activate.on-profile[1]=c\nspring.jms.client-id=on"
+	for _, c := range []struct{ text, environ, want string }{
+		{"", "", ""},
+		{"spring.profiles.active[0]=a\nspring.profiles.active[1]=b", "", "on"},
+		{"spring.profiles.active=g\nspring.profiles.group.g[0]=a\nspring.profiles.group.g[1]=b", "", "on"},
+		{"spring.profiles.include[0]=c", "", "on"},
+		{"", "SPRING_PROFILES_ACTIVE_0=a SPRING_PROFILES_ACTIVE_1_=b", "on"},
+		{"spring.profiles.active[0]=c", "SPRING_PROFILES_ACTIVE=a", ""},
+	} {
+		cfg, err := load("a.properties", c.text+conditional, strings.Fields(c.environ)...)
+		assert.NoError(t, err)
+		assert.Equal(t, c.want, cfg.ClientID, c)
+	}
+	_, err := load("a.properties", "spring.config.import[0]=jms.yml")
+	assert.ErrorContains(t, err, "imports are not followed")
+}
+
 func TestPrintingShowsNoPassword(t *testing.T) {
 	for _, url := range []string{"tcp://me:hunter2@mq:61616", "failover:(tcp://mq:61616)?jms.userName=me&jms.password=hunter2", "hunter2://"} {
 		cfg := config.Config{BrokerURL: url, User: "orders", Password: "hunter2"}

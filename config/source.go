@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -36,11 +37,20 @@ type source struct {
 	isEnv  bool
 }
 
+// listItem matches a key with an index, in a file or the environment, among the lists that steer loading.
+var listItem = regexp.MustCompile(`^(?:(spring\.(?:profiles|config)\..+)\[\d{1,2}\]|(SPRING_(?:PROFILES|CONFIG)_.+?)_\d{1,2}_?)$`)
+
 func (s *source) add(e entry) {
 	if s.byName == nil {
 		s.byName = map[string]entry{}
 	}
 	s.entries = append(s.entries, e)
+	if item := listItem.FindStringSubmatch(e.key); item != nil { // the whole list is found as a text with commas
+		e.key = item[1] + item[2]
+		if earlier, ok := s.byName[e.key]; ok {
+			e.value, e.flaw = earlier.value+","+e.value, cmp.Or(earlier.flaw, e.flaw)
+		}
+	}
 	s.byName[e.key], s.byName["\x00"+relax(e.key)] = e, e
 }
 
