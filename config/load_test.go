@@ -167,7 +167,7 @@ func TestMistakesAreNamedWithoutThePassword(t *testing.T) {
 		{"a.yml", "a:\n\tb: c", "no tab in an indent"},
 		{"a.properties", `spring.activemq.password="hunter2"`, "quotes are part of the value"},
 		{"a.yml", "spring.config.import: other.yml", "imports are not followed"},
-		{"a.yml", "spring.config.activate.on-profile: (a | b) & c", "parentheses"},
+		{"a.yml", "spring.config.activate.on-profile: (a | b & c", "not a profile expression"},
 		{"a.yml", "spring.config.activate.on-cloud-platform: kubernetes\nspring.jms.client-id: a", "cloud platforms"},
 		{"a.yml", "a: &a {b: *a}", "nested more than 100 deep"},
 		{"a.yml", string(bomb), "aliases expand"},
@@ -197,7 +197,7 @@ func TestProfiles(t *testing.T) {
 spring.profiles: {active: "${STAGE:}", group.live: [prod, eu]}
 spring.jms.client-id: base
 ---
-spring.config.activate.on-profile: prod & !eu
+spring.config.activate.on-profile: (prod | pre-prod) & !(eu | uk)
 spring.jms.client-id: prod
 ---
 spring.config.activate.on-profile: [test, prod & eu]
@@ -213,7 +213,7 @@ spring.jms.client-id: old
 	}
 	for profiles, want := range map[string]string{
 		"": "default", "other": "base", "prod": "prod", "test": "test or prod in eu", "live": "test or prod in eu",
-		"old": "old", "file, prod": "file", "file,live": "file in eu",
+		"pre-prod": "prod", "prod,uk": "base", "old": "old", "file, prod": "file", "file,live": "file in eu",
 	} {
 		for _, variable := range []string{"STAGE", "SPRING_PROFILES_ACTIVE"} {
 			cfg, err := config.Loader{FS: files, Environ: []string{variable + "=" + profiles}}.Load("app.yml")

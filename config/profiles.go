@@ -2,7 +2,10 @@ package config
 
 import (
 	"errors"
+	"go/build/constraint"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -85,22 +88,31 @@ func (all sources) under(profiles []string) (active sources, _ error) {
 	return active, nil
 }
 
-// matches evaluates a list of profile expressions, such as "prod & !eu, staging".
+// profileToken is a profile's name, or an operator that Go writes in another way.
+var profileToken = regexp.MustCompile(`[^\s()!&|,]+|[&|,]`)
+
+// matches evaluates a list of profile expressions, such as "prod & !(eu | uk), staging". But for
+// their names and operators, they are build constraints.
 func matches(e entry, profiles []string) (bool, error) {
-	if e.flaw != nil {
+	switch {
+	case e.flaw != nil:
 		return false, e.flaw
+	case strings.Contains(e.value, "${"):
+		return false, errors.New("a placeholder cannot stand here: name the profile")
+	case strings.TrimSpace(e.value) == "":
+		return true, nil
 	}
-	if strings.ContainsAny(e.value, "()$") {
-		return false, errors.New(`parentheses and placeholders are not supported: write alternatives with commas, as in "a & b, a & c"`)
-	}
-	alternatives := strings.FieldsFunc(e.value, func(r rune) bool { return r == ',' || r == '|' })
-	return slices.ContainsFunc(alternatives, func(alternative string) bool {
-		for term := range strings.SplitSeq(alternative, "&") {
-			name, negated := strings.CutPrefix(strings.TrimSpace(term), "!")
-			if slices.Contains(profiles, strings.TrimSpace(name)) == negated {
-				return false
-			}
+	expression, err := constraint.Parse("//go:build " + profileToken.ReplaceAllStringFunc(e.value, func(token string) string {
+		switch token {
+		case "&":
+			return "&&"
+		case "|", ",":
+			return "||"
 		}
-		return true
-	}), nil
+		return strconv.FormatBool(slices.Contains(profiles, token))
+	}))
+	if err != nil {
+		return false, errors.New(`it is not a profile expression, such as "prod & !(eu | uk)"`)
+	}
+	return expression.Eval(func(name string) bool { return name == "true" }), nil
 }
