@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -15,7 +16,15 @@ var (
 	// documentBreak is the comment at which Spring starts another document of a properties file.
 	documentBreak = regexp.MustCompile(`(?m)^[#!]---[ \t\r]*$`)
 	quoted        = regexp.MustCompile(`^(".*"|'.*')$`)
+	// mavenValue is one that Spring Boot's build fills in, such as @project.version@. Where it is
+	// unquoted, as in mavenLine, the file is not YAML until then.
+	mavenValue = regexp.MustCompile(`^` + maven + `$`)
+	mavenLine  = regexp.MustCompile(`(?m)^([ \t]*(?:- +|(?:- +)?[\w.-]+:[ \t]+))` + maven + `[^\r\n]*`)
+
+	errMaven = errors.New("a value between @ signs is for Maven to fill in: write the value here, or set it in the environment")
 )
+
+const maven, mavenTag = `@[A-Za-z][\w.-]*@`, "!maven"
 
 func parseProperties(file, text string) (docs sources, _ error) {
 	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
@@ -33,6 +42,8 @@ func parseProperties(file, text string) (docs sources, _ error) {
 			e := entry{key: strings.TrimSpace(key), value: strings.TrimSpace(value), origin: file}
 			if quoted.MatchString(e.value) {
 				e.flaw = errors.New("in a properties file, quotes are part of the value: remove them, or use the environment if they are meant")
+			} else if mavenValue.MatchString(e.value) {
+				e.flaw = errMaven
 			}
 			doc.add(e)
 		}
@@ -42,7 +53,7 @@ func parseProperties(file, text string) (docs sources, _ error) {
 }
 
 func parseYAML(file, text string) (docs sources, _ error) {
-	decoder := yaml.NewDecoder(strings.NewReader(text))
+	decoder := yaml.NewDecoder(strings.NewReader(mavenLine.ReplaceAllString(text, "${1}"+mavenTag)))
 	f := flattener{file: file}
 	for {
 		var root yaml.Node
@@ -114,19 +125,17 @@ func (f *flattener) value(key string, n *yaml.Node, depth int) error {
 	if n.Kind == yaml.MappingNode {
 		return f.mapping(key+".", n, map[string]bool{}, depth)
 	}
-	e := entry{key: key, value: n.Value, origin: fmt.Sprintf("%s:%d", f.file, n.Line)}
+	e := entry{key: key, value: n.Value, origin: fmt.Sprintf("%s:%d", f.file, n.Line), flaw: flawOf(n)}
 	switch {
 	case n.Kind == yaml.SequenceNode: // Spring reads a list and a text with commas alike
 		items := make([]string, len(n.Content))
 		for i, item := range n.Content {
-			items[i] = dereference(item).Value
+			items[i], e.flaw = dereference(item).Value, cmp.Or(e.flaw, flawOf(dereference(item)))
 			if err := f.charge(item, items[i], depth); err != nil {
 				return err
 			}
 		}
 		e.value = strings.Join(items, ",")
-	case !strings.HasPrefix(n.Tag, "!!"), n.Anchor != "" && n.Value == "":
-		e.flaw = errors.New("YAML takes a value that starts with ! or & for a tag or an anchor: put it in quotes")
 	case n.Tag == "!!null":
 		e.value = ""
 	case n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:
@@ -134,6 +143,17 @@ func (f *flattener) value(key string, n *yaml.Node, depth int) error {
 	}
 	f.doc.add(e)
 	return f.charge(n, key, depth)
+}
+
+// flawOf returns why n's value is not what its writer meant, or nil.
+func flawOf(n *yaml.Node) error {
+	switch {
+	case n.Tag == mavenTag:
+		return errMaven
+	case !strings.HasPrefix(n.Tag, "!!"), n.Kind == yaml.ScalarNode && n.Anchor != "" && n.Value == "":
+		return errors.New("YAML takes a value that starts with ! or & for a tag or an anchor: put it in quotes")
+	}
+	return nil
 }
 
 // charge bounds the work that aliases can multiply.

@@ -99,8 +99,9 @@ func TestValues(t *testing.T) {
 		"spring.activemq.packages.trusted: [a, b]":             {Ignored: []string{"spring.activemq.packages.trusted"}},
 
 		"": {},
-		"spring:\n  jms:\n    listener:\n  activemq:\n    user:\n":                      {},
-		"spring: {kafka.client-id: a, jmx.enabled: true, artemis.user: b}\nx: ${UNSET}": {},
+		"info:\r\n  version: @project.version@ # x\r\n  tags:\r\n  - @a@-b\r\nspring.activemq.user: a": {User: "a"},
+		"spring:\n  jms:\n    listener:\n  activemq:\n    user:\n":                                     {},
+		"spring: {kafka.client-id: a, jmx.enabled: true, artemis.user: b}\nx: ${UNSET}":                {},
 	} {
 		cfg, err := load("a.yml", text)
 		assert.NoError(t, err, text)
@@ -164,6 +165,11 @@ func TestMistakesAreNamedWithoutThePassword(t *testing.T) {
 		{"a.yml", "spring.activemq.password: ENC(hunter2)", "encrypted"},
 		{"a.yml", "spring:\n  activemq:\n    password:hunter2", "spring.activemq: unknown key"},
 		{"a.yml", "spring.activemq.password=hunter2", ".properties"},
+		{"a.yml", "a: @b@\nspring.activemq.password: @hunter2@", "a.yml:2: spring.activemq.password: a value between @ signs"},
+		{"a.yml", "spring.profiles.active:\n- @profile@", "Maven"},
+		{"a.properties", "spring.profiles.active=@profile@", "Maven"},
+		{"a.yml", "spring.profiles: !prod", "put it in quotes"},
+		{"a.yml", "spring.config.activate.on-profile:\n- !prod", "put it in quotes"},
 		{"a.yml", "a:\n\tb: c", "no tab in an indent"},
 		{"a.properties", `spring.activemq.password="hunter2"`, "quotes are part of the value"},
 		{"a.yml", "spring.config.import: other.yml", "imports are not followed"},

@@ -62,7 +62,7 @@ func (s *source) condition() (entry, bool) {
 		return e, true
 	}
 	e, ok := s.find("spring.profiles") // as it was written before Boot 2.4
-	return e, ok && e.value != ""
+	return e, ok && (e.value != "" || e.flaw != nil)
 }
 
 // under returns the documents that apply under the given profiles.
