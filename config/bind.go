@@ -44,10 +44,14 @@ func bind(all sources) (Config, error) {
 // choose returns the entry that counts for each setting, and what is wrong with the keys.
 func (all sources) choose() (chosen map[string]entry, errs []error) {
 	chosen = map[string]entry{}
+	referenced := all.referenced()
 	for _, src := range all {
 		seen := map[string]entry{}
 		for _, e := range src.entries {
 			name, err := identify(e)
+			if err != nil && referenced[relax(e.key)] {
+				continue // the team's own, as in "user: ${SPRING_ACTIVEMQ_USERNAME}"
+			}
 			if first, twice := seen[name]; twice && first.value != e.value {
 				err = e.fail(fmt.Errorf("it is also set to another value, as %s (%s)", first.key, first.origin))
 			}

@@ -124,6 +124,16 @@ mq.userName: ${MQ_USER_NAME:admin}`
 	assert.Equal(t, config.Config{BrokerURL: "tcp://other:1", User: "me"}, cfg)
 }
 
+func TestAKeyThatAPlaceholderReadsIsNoMistake(t *testing.T) {
+	cfg, err := load("a.yml", "spring.activemq: {host: mq, broker-url: 'tcp://${spring.activemq.host}:1', user: '${SPRING_ACTIVEMQ_USERNAME}'}",
+		"SPRING_ACTIVEMQ_USERNAME=me")
+	require.NoError(t, err)
+	assert.Equal(t, config.Config{BrokerURL: "tcp://mq:1", User: "me"}, cfg)
+
+	_, err = load("a.yml", "spring.activemq.username: ${SPRING_ACTIVEMQ_USERNAME:me}")
+	assert.ErrorContains(t, err, "unknown key")
+}
+
 func TestRandomClientID(t *testing.T) {
 	cfg, err := load("a.properties", "spring.jms.client-id=a-${random.uuid}")
 	require.NoError(t, err)

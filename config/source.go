@@ -91,6 +91,24 @@ func (all sources) find(key string) (entry, bool) {
 	return entry{}, false
 }
 
+var placeholderName = regexp.MustCompile(`\$\{([\w.-]+)[:}]`)
+
+// referenced returns the relaxed names that the placeholders of other keys read.
+func (all sources) referenced() map[string]bool {
+	names := map[string]bool{}
+	for _, s := range all {
+		for _, e := range s.entries {
+			key := relax(e.key)
+			for _, match := range placeholderName.FindAllStringSubmatch(e.value, -1) {
+				if name := relax(match[1]); name != key {
+					names[name] = true
+				}
+			}
+		}
+	}
+	return names
+}
+
 // Limits on the placeholders behind one value.
 const (
 	maxDepth        = 32
