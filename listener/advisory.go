@@ -117,7 +117,7 @@ type MessageEvent struct {
 func Expired(dest jms.Destination) Advisory[MessageEvent] {
 	return Advisory[MessageEvent]{topicAbout("Expired", dest), func(n notice) MessageEvent {
 		id := textProperty(n.msg, "orignalMessageId") // ActiveMQ's spelling
-		return MessageEvent{Destination: n.watched(), MessageID: cmp.Or(id, n.text("messageId")), CorrelationID: n.text("correlationId")}
+		return MessageEvent{Destination: n.watched(), MessageID: cmp.Or(n.text("messageId"), id), CorrelationID: n.text("correlationId")}
 	}}
 }
 

@@ -24,6 +24,7 @@ func encode(dest jms.Destination, msg *jms.Message) (*openwire.Message, error) {
 	}
 	m := new(openwire.Message)
 	m.SetHeaders(&e)
+	m.MessageID.TextView = e.ID
 	if m.Properties, err = openwire.AppendMap(nil, openwire.Scheduled(e.Properties, e.Schedule), openwire.Limits{}); err != nil {
 		return nil, err
 	}

@@ -136,8 +136,8 @@ func TestARetriedDeadLetterCanDieAgain(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 1, n)
 	again := con.expect("2")
-	assert.Equal(t, first[1].MessageID.String(), again[0].MessageID.String())
-	assert.Empty(t, propertiesOf(again[0]))
+	stamp := again[0].MessageID.String() + "," + first[1].MessageID.String()
+	assert.Equal(t, map[string]any{"gojmsId": stamp}, propertiesOf(again[0]))
 	c.do(con.ack(wire.AckPoison, again...))
 
 	n, err = b.Retry(deadLetters.JMS())

@@ -20,7 +20,12 @@ type inbox struct {
 	consumer *jms.Consumer
 
 	mu      sync.Mutex
-	waiting map[string]chan *jms.Message // by correlation id, and by message id
+	waiting map[string]*waiter // by correlation id, and by message id
+}
+
+type waiter struct {
+	request *jms.Message
+	reply   chan *jms.Message
 }
 
 type inboxKey struct {
@@ -36,7 +41,7 @@ var inboxes sync.Map
 func inboxOf(ctx context.Context, key inboxKey) (*inbox, error) {
 	found, ok := inboxes.Load(key)
 	if !ok {
-		fresh := &inbox{conn: key.conn, queue: key.queue, ready: make(chan struct{}), waiting: map[string]chan *jms.Message{}}
+		fresh := &inbox{conn: key.conn, queue: key.queue, ready: make(chan struct{}), waiting: map[string]*waiter{}}
 		if found, ok = inboxes.LoadOrStore(key, fresh); !ok {
 			go fresh.serve(key)
 		}
@@ -82,7 +87,9 @@ func (b *inbox) open(ctx context.Context) (err error) {
 	var selector string
 	if caps.Selectors {
 		id := b.conn.NewID()
-		b.prefix = id[:strings.LastIndexByte(id, ':')+1]
+		// Its last four numbers are all that it does not share with the broker's ids for the requests.
+		parts := strings.SplitAfter(id, ":")
+		b.prefix = strings.Join(parts[:len(parts)-4], "")
 		pattern := strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace(b.prefix) + "%"
 		selector = "JMSCorrelationID LIKE " + quote(pattern) + " ESCAPE '!'"
 	}
@@ -115,15 +122,28 @@ func (b *inbox) dispatch(consumer *jms.Consumer) {
 		if err != nil {
 			return
 		}
-		b.mu.Lock()
-		reply := b.waiting[msg.CorrelationID()]
-		b.mu.Unlock()
 		select {
-		case reply <- msg:
+		case b.replyFor(msg.CorrelationID()) <- msg:
 		default:
 			b.conn.Logger().Debug("gojms: dropped a reply that no request waits for", "correlation_id", msg.CorrelationID())
 		}
 	}
+}
+
+// replyFor returns the channel of the request that waits under an id, or nil. A responder that is
+// not gojms sees the broker's id for the request, which is known only once that has been written.
+func (b *inbox) replyFor(id string) chan<- *jms.Message {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if w := b.waiting[id]; w != nil {
+		return w.reply
+	}
+	for _, w := range b.waiting {
+		if w.request.BrokerID() == id {
+			return w.reply
+		}
+	}
+	return nil
 }
 
 // expect returns the channel on which the reply to request will come, and what to call after the wait.
@@ -134,7 +154,8 @@ func (b *inbox) expect(ctx context.Context, request *jms.Message) (<-chan *jms.M
 		b.mu.Unlock()
 		return nil, nil, fmt.Errorf("another request is waiting under correlation id %.200q", correlationID)
 	}
-	b.waiting[correlationID], b.waiting[id] = reply, reply
+	w := &waiter{request, reply}
+	b.waiting[correlationID], b.waiting[id] = w, w
 	b.mu.Unlock()
 	forget := func() {
 		b.mu.Lock()

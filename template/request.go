@@ -25,10 +25,10 @@ func bounded(ctx context.Context, wait time.Duration) (context.Context, context.
 // nobody could answer before the commit.
 //
 // All requests on a connection share one temporary reply queue, or the [ReplyQueue] that they name.
-// The request's message id and correlation id are the same, so the responder may copy either into
-// the reply's correlation id. Over STOMP, though, other clients see the broker's message id, and must
-// copy the correlation id, as Spring's listeners do. A [CorrelationID] of the caller's own must differ
-// from those of the other requests that are waiting.
+// The responder may copy the request's message id or its correlation id into the reply's correlation
+// id. If the request is sent over STOMP, though, a responder that is not gojms must copy the
+// correlation id, as Spring's listeners do. A [CorrelationID] of the caller's own must differ from
+// those of the other requests that are waiting.
 func Request[T any](ctx context.Context, t *Template, dest jms.Destination, request any, opts ...RequestOption) (T, error) {
 	var zero T
 	var s requestSettings

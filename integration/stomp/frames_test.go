@@ -11,5 +11,5 @@ func TestMain(m *testing.M) { servers.Main(m) }
 
 // The scripts that mqtest's STOMP side passes describe the real broker.
 func TestFramesAreClassics(t *testing.T) {
-	stomptest.Run(t, servers.Shared(t, servers.ActiveMQ{}).Addr("stomp"))
+	stomptest.Frames(t, servers.Shared(t, servers.ActiveMQ{}).Addr("stomp"))
 }

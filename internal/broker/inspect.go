@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"maps"
@@ -165,14 +164,7 @@ func copies(entries []*entry) []*openwire.Message {
 }
 
 // Describe returns a message without its body, as package gojms would receive it.
-func Describe(m *openwire.Message) jms.Envelope {
-	e := m.Headers()
-	e.Properties, _ = openwire.DecodeMap(bytes.Clone(m.Properties), ownLimits) // they were checked on the way in
-	if m.ProducerID.SessionID == -1 {                                          // it came over STOMP
-		stomp.Restore(&e)
-	}
-	return e
-}
+func Describe(m *openwire.Message) jms.Envelope { return stomp.Describe(m, ownLimits) }
 
 // Peek returns a queue's first messages, or all for a negative limit. It includes those in flight.
 func (b *Broker) Peek(queue jms.Destination, limit int) []*openwire.Message {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gojms/gojms/internal/openwire"
+	"github.com/gojms/gojms/internal/stomp"
 	"github.com/gojms/gojms/jms"
 )
 
@@ -38,7 +39,7 @@ func (b *Broker) operate(ctx context.Context, change func() (done bool)) error {
 }
 
 // Publish gives messages ids and sends them, past any limit. It owns them afterwards. If one is
-// refused, those before it have been sent.
+// refused, those before it have been sent. The text of an id is kept as gojms keeps a chosen one.
 func (b *Broker) Publish(messages []*openwire.Message) error {
 	var g gate
 	for _, m := range messages {
@@ -50,7 +51,7 @@ func (b *Broker) Publish(messages []*openwire.Message) error {
 	err := b.operate(context.Background(), func() bool {
 		for i := 0; i < len(messages) && refusal == nil; i++ {
 			m := (*message)(messages[i])
-			b.renumber(m)
+			b.renumber(m, m.MessageID.TextView)
 			var scheduled bool
 			if scheduled, refusal = b.divertToScheduler(m, m.properties(), nil); !scheduled {
 				refusal = b.publish(m)
@@ -111,7 +112,7 @@ func (b *Broker) Retry(queue jms.Destination, ids []string) (n int, err error) {
 	return n, err
 }
 
-// retry sends a dead letter back. It keeps its JMSMessageID as text, over a new number, since every
+// retry sends a dead letter back. It keeps its id in a property, under a new JMSMessageID, since every
 // audit on its way, the dead-letter strategy's too, would drop the old one.
 func (b *Broker) retry(dead *message, letter jms.Envelope) (err error) {
 	letter.Destination, letter.OriginalDestination = letter.OriginalDestination, jms.Destination{}
@@ -130,13 +131,14 @@ func (b *Broker) retry(dead *message, letter jms.Envelope) (err error) {
 	if _, err := new(gate).check(m.wire()); err != nil {
 		return err
 	}
-	b.renumber(m)
+	b.renumber(m, letter.ID)
 	return b.publish(m)
 }
 
-// renumber makes a message the broker's own, under the same JMSMessageID if that is text.
-func (b *Broker) renumber(m *message) {
-	id := b.ownMessageID()
-	id.TextView = m.MessageID.TextView
-	m.MessageID, m.ProducerID = id, id.ProducerID
+// renumber makes a message the broker's own. If id is not empty, gojms shows that as its id.
+func (b *Broker) renumber(m *message, id string) {
+	m.MessageID = b.ownMessageID()
+	if m.ProducerID = m.MessageID.ProducerID; id != "" {
+		m.editProperties(stomp.Stamp(nil, m.MessageID, id))
+	}
 }

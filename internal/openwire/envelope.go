@@ -17,10 +17,11 @@ const (
 	ScheduledJobID  = "scheduledJobId"
 )
 
-// SetHeaders makes x a message with the headers that a sender sets in e, and nothing else.
+// SetHeaders makes x a message with the headers that a sender sets in e, and nothing else. The id is
+// not one of them.
 func (x *Message) SetHeaders(e *jms.Envelope) {
 	*x = Message{
-		MessageID:           MessageID{TextView: e.ID, ProducerSequenceID: e.Sequence},
+		MessageID:           MessageID{ProducerSequenceID: e.Sequence},
 		Destination:         DestinationOf(e.Destination),
 		ReplyTo:             DestinationOf(e.ReplyTo),
 		OriginalDestination: DestinationOf(e.OriginalDestination),

@@ -1,6 +1,8 @@
 package stomp
 
 import (
+	"bytes"
+	"maps"
 	"net/url"
 	"strconv"
 	"strings"
@@ -11,7 +13,9 @@ import (
 
 // This client's own headers carry what Classic would drop or spoil. To the broker they are properties.
 const (
-	// HeaderID holds the count of SEND frames on the connection, a comma, and the message's id.
+	// HeaderID holds the broker's id for the message, or as much of its end as the sender knows, then
+	// a comma and the sender's id for it. It serves over OpenWire too: no STOMP client can acknowledge
+	// a message whose JMSMessageID is its sender's choice.
 	HeaderID = "gojmsId"
 	// HeaderExtra is followed by a number from 0. These headers together hold an [Extra].
 	HeaderExtra = "gojmsExtra"
@@ -105,9 +109,8 @@ func (s *Stamps) Take(name, value string) bool {
 // not pass for a repeat of the first. So they count only if they fit the broker's id. The scheduler
 // gives its repeats new ids: these keep them, and get the rest.
 func (s *Stamps) Apply(e *jms.Envelope) {
-	count, id, _ := strings.Cut(s.id, ",")
-	sender, fits := strings.CutSuffix(e.ID, count)
-	if fits && id != "" && strings.HasSuffix(sender, ProducerPart) {
+	brokerID, id, _ := strings.Cut(s.id, ",")
+	if brokerID != "" && id != "" && strings.HasSuffix(e.ID, brokerID) {
 		e.ID = id
 	} else if e.Properties[openwire.ScheduledJobID] == nil {
 		return
@@ -150,22 +153,51 @@ func applyExtra(e *jms.Envelope, name, value string) {
 	}
 }
 
-// Restore is for readers over OpenWire. Given a message that came to the broker over STOMP, with its
-// properties decoded, it moves those that stand for something else to where they belong.
+// Stamp returns the properties of an OpenWire message with the id that its sender chose among them.
+func Stamp(properties map[string]any, brokerID openwire.MessageID, id string) map[string]any {
+	all := make(map[string]any, len(properties)+1)
+	maps.Copy(all, properties)
+	all[HeaderID] = brokerID.String() + "," + id
+	return all
+}
+
+// session is the one that Classic makes up for a STOMP client.
+const session = -1
+
+// Stamped reports, without decoding its properties, whether [Restore] may have work to do on m.
+func Stamped(m *openwire.Message) bool {
+	return m.DataStructure == nil && (m.MessageID.ProducerID.SessionID == session || bytes.Contains(m.Properties, []byte(HeaderID)))
+}
+
+// Restore is for readers over OpenWire. Given a message with its properties decoded, it moves those
+// that stand for something else to where they belong.
 func Restore(e *jms.Envelope) {
 	var stamps Stamps
+	overSTOMP := strings.Contains(e.ID, ProducerPart)
 	for name, value := range e.Properties {
 		text, _ := value.(string)
 		switch {
+		case stamps.Take(name, text):
+		case !overSTOMP:
+			continue
 		case name == HeaderOriginal:
 			if e.OriginalDestination.IsZero() {
 				e.OriginalDestination = ParseDestination(text)
 			}
-		case name == "transformation", name == "amq-msg-type", name == "content-length":
-		case !stamps.Take(name, text):
+		case name != "transformation" && name != "amq-msg-type" && name != "content-length":
 			continue
 		}
 		delete(e.Properties, name)
 	}
 	stamps.Apply(e)
+}
+
+// Describe returns a message without its body, as its sender gave it.
+func Describe(m *openwire.Message, limits openwire.Limits) jms.Envelope {
+	e := m.Headers()
+	e.Properties, _ = openwire.DecodeMap(bytes.Clone(m.Properties), limits) // those that cannot be read are left out
+	if Stamped(m) {
+		Restore(&e)
+	}
+	return e
 }

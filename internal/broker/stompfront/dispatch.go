@@ -1,6 +1,7 @@
 package stompfront
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -88,7 +89,7 @@ func (c *converter) headers(m *openwire.Message, redeliveries int32) (map[string
 	for name, value := range properties {
 		headers[name] = javaString(value)
 		if m.ProducerID.SessionID != session { // Classic has those of a STOMP sender as they came
-			headers[name] = stomp.Garble(headers[name])
+			headers[name] = garble(headers[name], m.Properties)
 		}
 	}
 	return headers, nil
@@ -144,7 +145,7 @@ func (c *converter) body(m *openwire.Message, s *subscription, headers map[strin
 	case kind == jms.MapBody:
 		body, err := m.Body(c.limits)
 		element := stomp.MapElement(body.Map)
-		garbleValues(&element)
+		garbleValues(&element, m.Content)
 		return render(&element, headers, "map", "xml"), err
 	case kind == jms.NoBody && m.JMSType == "Advisory":
 		element := stomp.AdvisoryElement(m.DataStructure)
@@ -153,11 +154,19 @@ func (c *converter) body(m *openwire.Message, s *subscription, headers map[strin
 	return nil, nil
 }
 
-func garbleValues(e *stomp.Element) {
-	e.Text = stomp.Garble(e.Text)
+// garble spoils a string unless it is in encoded as standard UTF-8, which is how Classic reads it.
+func garble(s string, encoded []byte) string {
+	if !stomp.Garbles(s) || bytes.Contains(encoded, []byte(s)) {
+		return s
+	}
+	return stomp.Garble(s)
+}
+
+func garbleValues(e *stomp.Element, encoded []byte) {
+	e.Text = garble(e.Text, encoded)
 	for i := range e.Children {
 		if isKey := e.Name == "entry" && i == 0; !isKey {
-			garbleValues(&e.Children[i])
+			garbleValues(&e.Children[i], encoded)
 		}
 	}
 }

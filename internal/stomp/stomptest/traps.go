@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 
 	"github.com/gojms/gojms"
 	"github.com/gojms/gojms/jms"
+	"github.com/gojms/gojms/template"
 )
 
 var traps = map[string]func(*Rig){
@@ -31,15 +33,18 @@ var traps = map[string]func(*Rig){
 	"copies on a wildcard are all consumed":        wildcardCopies,
 	"a refused transaction names its cause":        refusedTransaction,
 	"a refused forward keeps its input":            refusedForward,
+	"refused transactions hold no memory":          refusalsLeaveNoMemory,
 	"a refused ACK stops its transaction":          refusedAck,
-	"an id that cannot be acknowledged is told":    chosenID,
+	"an id that cannot be acknowledged is told":    foreignID,
+	"a chosen id crosses protocols":                chosenID,
+	"a copied stamp does not count":                copiedStamp,
 	"temporary queues work across sockets":         temporaryQueues,
 	"a sender cannot end a browse":                 forgedBrowseEnd,
 	"a large message passes its trial and arrives": largeMessage,
 }
 
 // Traps checks that Classic's ways over STOMP do not reach a user. A client id changes the version of
-// the protocol, so each test runs with one and without.
+// the protocol, so each test runs with one and without. Queues under "small." must hold 1 MiB.
 func Traps(t *testing.T, stompURL, openWireURL string) {
 	for name, test := range traps {
 		t.Run(name, func(t *testing.T) { test(NewRig(t, stompURL, openWireURL)) })
@@ -240,6 +245,20 @@ func refusedTransaction(r *Rig) {
 	assert.Equal(r, strings.Split("0000000000", ""), r.Drain(r.Queue))
 }
 
+// refusalsLeaveNoMemory would fill a small queue with the messages of transactions that stayed open.
+func refusalsLeaveNoMemory(r *Rig) {
+	small, gone := jms.Queue("small."+r.Name), jms.NewDestination(jms.KindTempQueue, "ID:gone:1")
+	for _, conn := range []*jms.Connection{r.Stomp, r.OpenWire} {
+		for range 20 {
+			tx := conn.Begin()
+			require.NoError(r, conn.Send(tx.Bind(r.Ctx), small, jms.NewBytesMessage(make([]byte, 190<<10))))
+			require.NoError(r, conn.Send(tx.Bind(r.Ctx), gone, jms.NewTextMessage("refused")))
+			require.ErrorIs(r, tx.Commit(r.Ctx), jms.ErrRefused)
+		}
+	}
+	assert.Empty(r, r.Drain(small))
+}
+
 // refusedForward needs the refusal to be noticed before the COMMIT, after which the input would be stuck.
 func refusedForward(r *Rig) {
 	gone, out := jms.NewDestination(jms.KindTempQueue, "ID:gone:1"), jms.Queue(r.Name+".out")
@@ -258,10 +277,11 @@ func refusedForward(r *Rig) {
 	assert.Equal(r, texts, r.Drain(out))
 }
 
-// refusedAck has an id that looks like the broker's own, so that only the broker can turn it down.
+// refusedAck shows the consumer an id that looks like the broker's own, so that only the broker can
+// turn it down.
 func refusedAck(r *Rig) {
 	in, out := jms.NewTextMessage("in"), jms.Queue(r.Name+".out")
-	in.SetID("ID:chosen:1:1:1")
+	require.NoError(r, in.SetProperty("message-id", "ID:chosen:1:1:1"))
 	require.NoError(r, r.OpenWire.Send(r.Ctx, r.Queue, in))
 	s, k := r.Consumer(jms.Transacted, r.Queue, jms.ConsumerConfig{})
 	require.NoError(r, s.Send(r.Ctx, out, r.Next(k)))
@@ -273,7 +293,28 @@ func refusedAck(r *Rig) {
 
 func chosenID(r *Rig) {
 	msg := jms.NewTextMessage("chosen")
-	msg.SetID("ID:order-7")
+	msg.SetID("ID:order,7")
+	for _, way := range [][2]*jms.Connection{{r.OpenWire, r.Stomp}, {r.OpenWire, r.OpenWire}, {r.Stomp, r.OpenWire}} {
+		got := r.pass(way[0], way[1], msg)
+		properties, _ := got.Properties()
+		assert.Equal(r, "ID:order,7", got.ID())
+		assert.Empty(r, properties)
+	}
+	assert.Empty(r, r.Drain(r.Queue))
+}
+
+// copiedStamp plays a forwarder that copies every property, whose message must not pass for a repeat.
+func copiedStamp(r *Rig) {
+	msg := jms.NewTextMessage("copy")
+	require.NoError(r, msg.SetProperty("gojmsId", "ID:other:1:1:1:1,ID:first"))
+	for _, reader := range []*jms.Connection{r.Stomp, r.OpenWire} {
+		assert.NotEqual(r, "ID:first", r.pass(r.OpenWire, reader, msg).ID())
+	}
+}
+
+func foreignID(r *Rig) {
+	msg := jms.NewTextMessage("chosen")
+	require.NoError(r, msg.SetProperty("message-id", "ID:order-7")) // as a sender's own id would look
 	r.pass(r.OpenWire, r.Stomp, msg)
 	assert.ErrorContains(r, r.fault(), "whose sender chose its id")
 	assert.Equal(r, []string{"chosen"}, r.Drain(r.Queue))
@@ -324,4 +365,29 @@ func Oversized(r *Rig, limit int) {
 	}
 	require.NoError(r, r.Stomp.Send(r.Ctx, r.Queue, jms.NewTextMessage(strings.Repeat("x", limit-1000))))
 	assert.Len(r, r.Text(r.Next(k)), limit-1000)
+}
+
+// ForeignResponder has a raw STOMP client acknowledge a request that was sent over OpenWire, and
+// answer it under the message id that it sees.
+func ForeignResponder(t *testing.T, addr, openWireURL string) {
+	r := NewRig(t, "stomp://"+addr, openWireURL)
+	for _, replyQueue := range []jms.Destination{{}, jms.Queue(r.Name + ".replies")} {
+		for _, correlationID := range []string{"", "mine"} {
+			queue := jms.Queue(rand.Text())
+			var asking sync.WaitGroup
+			asking.Go(func() {
+				tpl := template.New(r.OpenWire, template.ReplyQueue(replyQueue))
+				reply, err := template.Request[string](r.Ctx, tpl, queue, "question", template.CorrelationID(correlationID))
+				assert.NoError(t, err)
+				assert.Equal(t, "answer", reply)
+			})
+			play(t, addr, `
+				a> SUBSCRIBE id:s ack:client-individual destination:/queue/`+queue.Name()+`
+				a< MESSAGE message-id:=id reply-to:=to ack:=ack | question
+				a> SEND destination:$to correlation-id:$id | answer
+				a> ACK id:$ack receipt:1
+				a< RECEIPT`)
+			asking.Wait()
+		}
+	}
 }

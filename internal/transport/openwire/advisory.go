@@ -5,6 +5,7 @@ import (
 	"maps"
 
 	wire "github.com/gojms/gojms/internal/openwire"
+	"github.com/gojms/gojms/internal/stomp"
 )
 
 // Advisory returns the map body of an advisory message. Its "kind" says what the advisory is about,
@@ -64,7 +65,7 @@ func describe(about wire.Object) map[string]any {
 		}
 	case *wire.Message:
 		return map[string]any{
-			"kind": "message", "messageId": x.MessageID.String(), "producerId": x.ProducerID.String(),
+			"kind": "message", "messageId": stomp.Describe(x, wire.Limits{}).ID, "producerId": x.ProducerID.String(),
 			"destination": x.Destination.String(), "correlationId": x.CorrelationID, "type": x.JMSType,
 		}
 	case *wire.BrokerInfo:

@@ -112,6 +112,8 @@ func (d *driver) Encode(buf []byte, cmd jms.Command, done func(error)) ([]byte, 
 		d.request(&wire.RemoveSubscriptionInfo{ConnectionID: d.producer.ConnectionID, SubscriptionName: cmd.Name, ClientID: d.clientID}, done)
 	case *jms.CheckScheduler:
 		d.checkScheduler(done)
+	case discard:
+		d.request(d.step(cmd.tx, wire.TxRollback), func(error) {}) // a broker that has done so objects
 	case resize:
 		d.sendWindow(cmd.id, done)
 	case release:

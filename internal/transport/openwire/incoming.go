@@ -100,7 +100,7 @@ func (d *driver) dispatch(md *wire.MessageDispatch) {
 		d.events.Drained(id)
 	default:
 		d.incoming(m, int(md.RedeliveryCounter), t)
-		if m.MessageID.ProducerID.SessionID == stompSession && m.DataStructure == nil {
+		if stomp.Stamped(m) {
 			restore(&d.delivery)
 		}
 		d.events.Deliver(id, &d.delivery)
@@ -139,10 +139,7 @@ func (d *driver) incoming(m *wire.Message, redeliveries int, t *tag) {
 	}
 }
 
-// stompSession is the session that the broker makes up for a STOMP client.
-const stompSession = -1
-
-// restore undoes what a sender did to get a message through STOMP. Properties that cannot be decoded
+// restore undoes what a sender did to get a message to or through STOMP. Properties that cannot be decoded
 // are left to fail on first use.
 func restore(d *jms.Delivery) {
 	if d.DecodeProperties == nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	wire "github.com/gojms/gojms/internal/openwire"
+	"github.com/gojms/gojms/internal/stomp"
 	"github.com/gojms/gojms/internal/transport/socket"
 	"github.com/gojms/gojms/jms"
 )
@@ -17,8 +18,12 @@ func (d *driver) outgoing(e *jms.Envelope, tx wire.TransactionID) *wire.Message 
 		m.ReplyTo = d.destination(e.ReplyTo)
 	}
 
+	properties := wire.Scheduled(e.Properties, e.Schedule)
+	if e.ID != "" {
+		properties = stomp.Stamp(properties, m.MessageID, e.ID)
+	}
 	var err error
-	if d.props, err = wire.AppendMap(recycle(d.props), wire.Scheduled(e.Properties, e.Schedule), d.limits); err != nil {
+	if d.props, err = wire.AppendMap(recycle(d.props), properties, d.limits); err != nil {
 		d.refuse(fmt.Errorf("property %w", err))
 	} else if len(d.props) > 0 {
 		m.Properties = d.props

@@ -103,9 +103,18 @@ func (d *driver) commit(cmd *jms.Commit, done func(error)) {
 		return
 	}
 	d.request(d.step(tx, wire.TxCommitOnePhase), func(err error) {
+		if err != nil {
+			d.link.Submit(discard{tx}, nil)
+		}
 		socket.Complete(d.events, done, d.finish(tx, err, true))
 	})
 }
+
+// discard rolls back a transaction whose commit was refused. ActiveMQ leaves it open, and its
+// messages would count against their queues' memory until the socket closes.
+type discard struct{ tx *transaction }
+
+func (discard) Op() string { return "roll back" }
 
 func (d *driver) rollback(done func(error)) {
 	tx := d.tx

@@ -40,6 +40,9 @@ func (t *transport) Dial(ctx context.Context, hello jms.Hello) (jms.Link, error)
 		pulse.Send = format.MaxInactivityDuration / 3
 	}
 	info := jms.LinkInfo{Address: t.options.Address, Capabilities: capabilities(int(format.MaxFrameSize)), Sibling: t}
+	info.BrokerID = func(sequence int64) string {
+		return wire.MessageID{ProducerID: d.producer, ProducerSequenceID: sequence}.String()
+	}
 	d.link = socket.NewLink(conn, info, hello.Events)
 	d.link.Start(d, pulse)
 	return d.link, nil

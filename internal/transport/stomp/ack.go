@@ -25,7 +25,7 @@ var (
 )
 
 // checkTag says why a message cannot be acknowledged. Classic looks it up by parsing the id that it
-// showed. That fails for an id that an OpenWire or AMQP sender chose, and unless the id ends in
+// showed. That fails for an id that another client chose over OpenWire or AMQP, and unless the id ends in
 // three numbers, the broker closes the socket over it.
 func checkTag(t jms.Tag) error {
 	own, ok := t.(*tag)
@@ -33,6 +33,9 @@ func checkTag(t jms.Tag) error {
 		return errForeignTag
 	}
 	rest := own.messageID
+	if own.ackID != "" && !strings.HasPrefix(rest, "ID:") { // a property has replaced the header
+		return nil
+	}
 	for range 3 {
 		colon := strings.LastIndexByte(rest, ':')
 		if _, err := strconv.ParseInt(rest[colon+1:], 10, 64); err != nil || colon < 0 {

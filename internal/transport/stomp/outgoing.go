@@ -51,10 +51,11 @@ func (d *driver) send(e *jms.Envelope, tx string, done func(error)) {
 
 // stamp gives the message an id of its own, since the broker gives a resent message a new one.
 func (d *driver) stamp(e *jms.Envelope) {
-	if !fits(wire.HeaderID+"9223372036854775807,", e.ID) {
+	if e.ID != "" && !fits(wire.HeaderID, d.connectionID+wire.ProducerPart+"9223372036854775807,"+e.ID) {
 		d.refuse(unsupported("so long a message id, or one with a zero byte"))
 	}
-	b := append(strconv.AppendInt(append(d.out.Buf, wire.HeaderID+":"...), d.sends, 10), ',')
+	b := wire.AppendEscaped(append(d.out.Buf, wire.HeaderID+":"...), d.connectionID, d.version)
+	b = append(strconv.AppendInt(wire.AppendEscaped(b, wire.ProducerPart, d.version), d.sends, 10), ',')
 	if e.ID != "" {
 		b = wire.AppendEscaped(b, e.ID, d.version)
 	} else { // as over OpenWire: the link, its session, its producer and the message

@@ -31,8 +31,13 @@ func connect(t *testing.T, url string, options ...gojms.Option) *jms.Connection 
 }
 
 func TestTraps(t *testing.T) {
-	b := mqtest.Start(t)
+	b := mqtest.Start(t, mqtest.WithPolicy(jms.Queue("small.>"), mqtest.Policy{MemoryLimit: 1 << 20}))
 	stomptest.Traps(t, url(b), b.URL())
+}
+
+func TestAnyClientCanAnswerARequest(t *testing.T) {
+	b := mqtest.Start(t)
+	stomptest.ForeignResponder(t, b.Addr(), b.URL())
 }
 
 func TestOversizedMessageInterruptsNobody(t *testing.T) {
