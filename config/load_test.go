@@ -256,7 +256,12 @@ func TestListsWithIndexes(t *testing.T) {
 		assert.NoError(t, err)
 		assert.Equal(t, c.want, cfg.ClientID, c)
 	}
-	_, err := load("a.properties", "spring.config.import[0]=jms.yml")
+	files := fstest.MapFS{"a.yml": {}, "a-x.yml": {Data: []byte("spring.jms.client-id: x")}, "a-y.yml": {Data: []byte("spring.jms.client-id: y")}}
+	cfg, err := config.Loader{FS: files, Environ: []string{"SPRING_PROFILES_ACTIVE_1=x", "SPRING_PROFILES_ACTIVE_0=y"}}.Load("a.yml")
+	require.NoError(t, err)
+	assert.Equal(t, "x", cfg.ClientID)
+
+	_, err = load("a.properties", "spring.config.import[0]=jms.yml")
 	assert.ErrorContains(t, err, "imports are not followed")
 }
 

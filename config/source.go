@@ -72,7 +72,7 @@ func relax(key string) string { return separators.Replace(strings.ToLower(key)) 
 
 func environment(environ []string) *source {
 	s := &source{isEnv: true}
-	for _, variable := range environ {
+	for _, variable := range slices.Sorted(slices.Values(environ)) { // so that the items of a list are in order
 		key, value, _ := strings.Cut(variable, "=")
 		s.add(entry{key: key, value: value, origin: "environment"})
 	}
