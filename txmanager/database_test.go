@@ -164,3 +164,33 @@ func TestInAListenerAFailureBetweenTheCommitsRepeatsTheInput(t *testing.T) {
 		assert.Empty(t, bubble.Texts(t, b, in))
 	})
 }
+
+func TestAListenerThatCannotBeAtomicDoesNotStart(t *testing.T) {
+	bubble.Run(t, func(t *testing.T, b *mqtest.Broker, conn *jms.Connection) {
+		bubble.Publish(t, b, in, "payment")
+		for want, opt := range map[string]listener.Option{
+			"another connection": txmanager.New(bubble.Connect(t, b)).Transacted(),
+			"RequiresNew":        txmanager.New(conn).Transacted(txmanager.RequiresNew()),
+			"is nil":             txmanager.New(conn, txmanager.WithDB(nil)).Transacted(),
+			"middleware is nil":  listener.Use(nil),
+		} {
+			c := listener.New(conn)
+			listener.Handle(c, in, func(context.Context, string) error { return nil }, opt)
+			assert.ErrorContains(t, c.Start(t.Context()), want)
+			require.NoError(t, c.Stop(t.Context()))
+		}
+		assert.Equal(t, []string{"payment"}, bubble.Texts(t, b, in))
+	})
+}
+
+func TestAFailureOnAnotherConnectionDoomsTheSharedDatabaseTransaction(t *testing.T) {
+	bubble.Run(t, func(t *testing.T, b *mqtest.Broker, conn *jms.Connection) {
+		l := newLedger(t, conn)
+		other := ledger{txmanager.New(bubble.Connect(t, b), txmanager.WithDB(l.DB())), t}
+		assert.ErrorIs(t, l.Do(t.Context(), func(ctx context.Context) error {
+			assert.ErrorIs(t, other.Do(ctx, func(ctx context.Context) error { return errors.Join(other.book(ctx), errBoom) }), errBoom)
+			return nil
+		}), jms.ErrRolledBack)
+		assert.Zero(t, l.rows())
+	})
+}

@@ -18,6 +18,9 @@ type scope struct {
 	tx    *jms.Tx
 	owner bool // began tx, and so ends it
 
+	// host began the database transaction that this call has joined, perhaps on another connection.
+	host *scope
+
 	// These are set if it began a database transaction.
 	db         *sql.DB
 	sql        *sql.Tx
@@ -74,6 +77,7 @@ func (sc *scope) begin(ctx context.Context, s settings) (err error) {
 		if s.sqlOptions != nil && *s.sqlOptions != joined.sqlOptions {
 			return fmt.Errorf("cannot join with %+v a database transaction that was begun with %+v", *s.sqlOptions, joined.sqlOptions)
 		}
+		sc.host = joined
 		return nil
 	}
 	if sc.db = s.db; s.sqlOptions != nil {
@@ -130,6 +134,9 @@ func (sc *scope) abandon(ctx context.Context, cause error) {
 	}
 	if sc.sql != nil {
 		_ = sc.sql.Rollback() // if it fails, database/sql discards the connection, to the same effect
+	}
+	if sc.host != nil {
+		sc.host.tx.SetRollbackOnly(cause)
 	}
 	if sc.owner {
 		sc.tx.Rollback(context.WithoutCancel(ctx), cause)

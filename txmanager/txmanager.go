@@ -45,7 +45,8 @@ func (m *Manager) DB() *sql.DB { return m.defaults.db }
 //
 // If ctx carries a transaction already, as in a transacted listener, fn joins that one, and its
 // failure leaves it able only to roll back. A database transaction that this call had to begin is
-// still committed by this call, and so before the broker's.
+// still committed by this call, and so before the broker's. Managers on different connections can
+// share a database transaction, but not a broker's: the inner call's sends commit when it returns.
 //
 // A failure to commit matches [jms.ErrRolledBack], [jms.ErrOutcomeUnknown] or [ErrPartialCommit],
 // or else is the database's own.
@@ -92,9 +93,19 @@ func (m *Manager) Middleware(opts ...Option) listener.Middleware {
 }
 
 // Transacted makes a listener transacted, and adds [Manager.Middleware] to it. For each message the
-// database commits first, and then the sends and the acknowledgement together.
+// database commits first, and then the sends and the acknowledgement together. The listener's Start
+// fails where that cannot be: on another connection, or with [RequiresNew] or [NotSupported].
 func (m *Manager) Transacted(opts ...Option) listener.Option {
-	return listener.Options(listener.Transacted(), listener.Use(m.Middleware(opts...)))
+	s, middleware := m.defaults.with(opts), m.Middleware(opts...)
+	return listener.Options(listener.Transacted(), listener.UseFor(func(l *listener.Listener) (listener.Middleware, error) {
+		switch {
+		case l.Connection() != m.conn:
+			return nil, errors.New("its transaction manager is on another connection, so sends cannot commit with the acknowledgement")
+		case s.propagation != required:
+			return nil, errors.New("with RequiresNew or NotSupported, sends cannot commit with the acknowledgement")
+		}
+		return middleware, s.validate()
+	}))
 }
 
 // SQL returns the transaction that ctx carries on m's database, or nil. It is not for the caller to end.
