@@ -23,7 +23,8 @@ func newBridgeCommand() *cobra.Command {
 different kinds, and the bridge waits out an outage of either.
 
 A message is acknowledged only after the far side has confirmed it. If the bridge is killed, some
-may be repeated, and none is lost. A topic keeps messages for the bridge only with --durable.`,
+may be repeated, under the same ids, and none is lost. A topic keeps messages for the bridge only
+with --durable.`,
 		Example: `  gojms bridge tcp://old:61616 orders amqp://app@new:5672 orders
   gojms bridge tcp://a:61616 topic://prices tcp://b:61616 topic://prices --client-id b --durable prices`,
 		Args:              arguments(4, 4),
@@ -31,7 +32,6 @@ may be repeated, and none is lost. A topic keeps messages for the bridge only wi
 	}
 	near, far, from := newSide(cmd, "from-"), newSide(cmd, "to-"), newSource(cmd)
 	from.allowDurable(cmd, near)
-	addKeepIDs(cmd)
 	far.options = []gojms.Option{gojms.WithSendTimeout(forever)}
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {

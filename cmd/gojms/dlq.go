@@ -102,7 +102,7 @@ func newDLQRetryCommand() *cobra.Command {
 		Use:   "retry [QUEUE]",
 		Short: "Send dead letters back to where they came from",
 		Long: `Send the messages that are now on a dead-letter queue, by default ActiveMQ.DLQ, back to their
-sources. They no longer expire. One that fails again stays for the next retry.
+sources. They keep their ids, and no longer expire. One that fails again stays for the next retry.
 
 A topic's dead letter would reach every subscriber again, so it goes back only if --source or --id
 names it. The exit code is 4 if such a message, or one whose source is unknown, has stayed.`,
@@ -113,7 +113,6 @@ names it. The exit code is 4 if such a message, or one whose source is unknown, 
 	}
 	var r retrier
 	o := newOperation(cmd)
-	addKeepIDs(cmd)
 	sources := cmd.Flags().StringArray("source", nil, "only the dead letters of `DEST` (repeatable)")
 	cmd.Flags().StringArrayVar(&r.ids, "id", nil, "only the dead letter with this `ID` (repeatable)")
 

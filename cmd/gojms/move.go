@@ -65,7 +65,7 @@ func newMoveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "move QUEUE DEST",
 		Short: "Move the messages on a queue to another destination",
-		Long: `Move the messages that are on a queue now, in order and with their headers and properties.
+		Long: `Move the messages that are on a queue now, in order and with their ids, headers and properties.
 
 Each leaves the queue only after the broker has confirmed its copy. If the command is killed, some
 may be in both places, and none is lost.`,
@@ -74,7 +74,6 @@ may be in both places, and none is lost.`,
 		Args: arguments(2, 2),
 	}
 	o := newOperation(cmd)
-	addKeepIDs(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		to, toErr := parseDestination(args[1])
 		if o.dest, err = parseQueue(args[0]); err != nil || toErr != nil {

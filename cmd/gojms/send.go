@@ -29,7 +29,6 @@ type sender struct {
 	json, bytes bool
 	file        string
 	headers     headerFlags
-	keepIDs     bool
 }
 
 func newSendCommand() *cobra.Command {
@@ -54,17 +53,13 @@ confirmed them all.`,
 	flags.StringVarP(&s.file, "file", "f", "", "send all of `FILE` as one message; - is standard input")
 	cmd.MarkFlagsMutuallyExclusive("json", "bytes")
 	s.headers.define(flags)
-	addKeepIDs(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		dest, err := parseDestination(args[0])
 		if err = cmp.Or(err, s.headers.check()); err != nil {
 			return err
 		}
-		return broker.use(cmd, func(ctx context.Context, conn *jms.Connection) (err error) {
-			if s.keepIDs, err = keepsIDs(ctx, cmd, conn); err != nil {
-				return err
-			}
+		return broker.use(cmd, func(ctx context.Context, conn *jms.Connection) error {
 			if len(args) == 1 && !flags.Changed("file") {
 				return s.sendLines(ctx, cmd, conn, dest)
 			}
@@ -120,9 +115,6 @@ func (s *sender) message(data []byte) (m *jms.Message, err error) {
 	case s.json:
 		if m, err = msgjson.Unmarshal(data); err != nil {
 			return nil, err
-		}
-		if !s.keepIDs {
-			m.SetID("")
 		}
 	case s.bytes:
 		m = jms.NewBytesMessage(data)

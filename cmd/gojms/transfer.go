@@ -36,7 +36,6 @@ type transfer struct {
 
 	consumer *jms.Consumer
 	backlog  backlog
-	keepIDs  bool
 	loop     loopCheck
 	held     int           // bytes
 	slots    chan struct{} // one for each message on its way
@@ -52,7 +51,8 @@ type fate struct {
 	keep, skip bool
 }
 
-// forward returns the fate of a message that goes to dest as it is.
+// forward returns the fate of a message that goes to dest as it is. It keeps its id, so that
+// a consumer can tell a repeat.
 func forward(m *jms.Message, dest jms.Destination) (fate, error) {
 	e, err := m.Envelope()
 	if causeOf(m) != "" {
@@ -62,13 +62,9 @@ func forward(m *jms.Message, dest jms.Destination) (fate, error) {
 }
 
 // report runs the transfer, shows its progress, and says how far it got.
-func (t *transfer) report(ctx context.Context, cmd *cobra.Command, verb string) (err error) {
-	if t.keepIDs, err = keepsIDs(ctx, cmd, t.to); err != nil {
-		return err
-	}
-	t.loop = newLoopCheck(t.to)
+func (t *transfer) report(ctx context.Context, cmd *cobra.Command, verb string) error {
 	stop := showProgress(cmd, verb, &t.done)
-	err = t.run(ctx)
+	err := t.run(ctx)
 	stop()
 	fmt.Fprintf(cmd.OutOrStdout(), "%s %s\n", verb, messages(t.done.Load()))
 	if n := t.unacknowledged.Load(); n > 0 {
@@ -164,9 +160,6 @@ func (t *transfer) pass(ctx context.Context, m *jms.Message, f fate) error {
 	if f.copy == nil {
 		sent(nil)
 		return nil
-	}
-	if !t.keepIDs {
-		f.copy.SetID("")
 	}
 	err := t.loop.watch(m, func() error { return t.to.SendAsync(ctx, f.to, f.copy, sent) })
 	if err != nil {

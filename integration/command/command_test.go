@@ -41,10 +41,10 @@ func TestCommands(t *testing.T) {
 	t.Run("a message crosses to RabbitMQ and back unchanged", func(t *testing.T) {
 		s := commandtest.NewShell(t, program, openWire)
 		q := s.Queue()
-		s.Output(`{"id":"ID:order-1","kind":"map","body":{"n":{"short":1}},"properties":{"c":{"char":"x"}},"priority":0,"replyTo":"topic://r"}`, "send", q, "--json", "--keep-ids")
+		s.Output(`{"id":"ID:order-1","kind":"map","body":{"n":{"short":1}},"properties":{"c":{"char":"x"}},"priority":0,"replyTo":"topic://r"}`, "send", q, "--json")
 		want := s.Output("", "browse", q, "--json")
 		s.Output("", "bridge", openWire, q, amqp, q, "-n", "1")
-		s.Output("", "bridge", amqp, q, openWire, q, "-n", "1", "--keep-ids")
+		s.Output("", "bridge", amqp, q, openWire, q, "-n", "1")
 		assert.Equal(t, timestamp.ReplaceAllString(want, ""), timestamp.ReplaceAllString(s.Output("", "browse", q, "--json"), ""))
 	})
 

@@ -126,7 +126,7 @@ func (s *Shell) contents(messages []*jms.Message) (envelopes []jms.Envelope) {
 func jsonReproducesMessages(s *Shell) {
 	original, duplicate, samples := s.Queue(), s.Queue(), s.samples()
 	s.Fill(original, samples...)
-	s.Output(s.Output("", s.look("browse", original, "--json")...), "send", duplicate, "--json", "--keep-ids")
+	s.Output(s.Output("", s.look("browse", original, "--json")...), "send", duplicate, "--json")
 	want := s.contents(s.Drain(original))
 	require.Len(s, want, len(samples))
 	assert.Equal(s, want, s.contents(s.Drain(duplicate)))

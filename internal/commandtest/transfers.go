@@ -56,8 +56,8 @@ func moveKeepsEverything(s *Shell) {
 	assert.Equal(s, Numbers(1300), s.Lines(to))
 
 	s.Fill(from, s.samples()...)
-	s.Output(s.Output("", s.look("browse", from, "--json")...), "send", control, "--json", "--keep-ids")
-	s.Output("", "move", from, to, "-y", "--keep-ids")
+	s.Output(s.Output("", s.look("browse", from, "--json")...), "send", control, "--json")
+	s.Output("", "move", from, to, "-y")
 	assert.Equal(s, s.contents(s.Drain(control)), s.contents(s.Drain(to)))
 	assert.Empty(s, s.Drain(from))
 }
@@ -136,7 +136,7 @@ func deadLettersGoHome(s *Shell) {
 	stop()
 	s.Fill(parked, deadLetters(topic, 1)[0], jms.NewTextMessage("stray"))
 	s.Fill(parked, deadLetters(jms.Queue(invoices), 2)...)
-	s.Output("", "move", parked, dlq, "--yes", "--keep-ids") // which must keep their sources
+	s.Output("", "move", parked, dlq, "--yes") // which must keep their sources
 
 	list := strings.Split(s.Output("", s.look("dlq", "list", dlq)...), "\n")
 	require.Len(s, list, 7)
@@ -145,7 +145,7 @@ func deadLettersGoHome(s *Shell) {
 
 	assert.Equal(s, "retried 1 message\n", s.Output("", "dlq", "retry", dlq, "-y", "--source", invoices, "-n", "1"))
 	assert.Equal(s, "1\n", s.Lines(invoices))
-	assert.Equal(s, "retried 1 message\n", s.Output("", "dlq", "retry", dlq, "-y", "--id", id, "--keep-ids"))
+	assert.Equal(s, "retried 1 message\n", s.Output("", "dlq", "retry", dlq, "-y", "--id", id))
 	assert.Equal(s, []jms.Envelope{{
 		ID: id, Persistent: true, Priority: jms.DefaultPriority,
 		Properties: map[string]any{"region": "eu"}, Body: jms.Body{Kind: jms.TextBody, Text: "order"},
@@ -178,9 +178,7 @@ func bridgeToItselfStops(s *Shell) {
 	q := s.Queue()
 	s.Output(Numbers(5), "send", q)
 	assert.Contains(s, s.Command("", "bridge", s.URL, q, s.URL, "queue://"+q).Exits(2), "both the source and the target")
-	for _, ids := range []string{"--keep-ids=false", "--keep-ids"} {
-		assert.Contains(s, s.Command("", "bridge", s.URL, q, "failover:("+s.URL+")", q, ids).Exits(1), "come back")
-	}
+	assert.Contains(s, s.Command("", "bridge", s.URL, q, "failover:("+s.URL+")", q).Exits(1), "come back")
 	assert.ElementsMatch(s, strings.Fields(Numbers(5)), strings.Fields(s.Lines(q)))
 }
 
@@ -193,7 +191,7 @@ func (s *Shell) SurvivesKills(target *jms.Consumer, args ...string) {
 	s.Helper()
 	ids, repeats, began := map[string]string{}, 0, time.Now()
 	for _, enough := range []int{1, KillBacklog / 2, KillBacklog} {
-		p := s.Command("", append(args, "--keep-ids")...).Begin()
+		p := s.Command("", args...).Begin()
 		for len(ids) < enough {
 			m, err := target.Receive(s.Ctx)
 			if err != nil {
