@@ -1,6 +1,7 @@
 package listener
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -108,7 +109,12 @@ func (l *Listener) wrap(handler Handler) Handler {
 		}
 		return err
 	})
-	for _, middleware := range slices.Backward(l.middleware) {
+	for _, build := range slices.Backward(l.middleware) {
+		middleware, err := build(l)
+		if err != nil || middleware == nil {
+			l.refuse(cmp.Or(err, errors.New("a middleware is nil")))
+			return nil
+		}
 		wrapped = middleware(wrapped)
 	}
 	return wrapped

@@ -24,7 +24,7 @@ type settings struct {
 
 	timeout, idleTimeout, stopTimeout time.Duration
 
-	middleware []Middleware
+	middleware []func(*Listener) (Middleware, error)
 	onError    func(context.Context, *jms.Message, error)
 	converter  template.Converter
 	template   *template.Template
@@ -171,7 +171,17 @@ func StopTimeout(d time.Duration) Option {
 // Use adds middleware around the handler. The first is the outermost, and a container's comes
 // before a listener's.
 func Use(middleware ...Middleware) Option {
-	return func(s *settings) { s.middleware = append(s.middleware, middleware...) }
+	opts := make([]Option, len(middleware))
+	for i, m := range middleware {
+		opts[i] = UseFor(func(*Listener) (Middleware, error) { return m, nil })
+	}
+	return Options(opts...)
+}
+
+// UseFor is [Use] for middleware that depends on its listener, or does not suit every one. build is
+// called as each listener is added, and Start reports its error.
+func UseFor(build func(*Listener) (Middleware, error)) Option {
+	return func(s *settings) { s.middleware = append(s.middleware, build) }
 }
 
 // OnError has hook see each failure, in place of the connection's logger. For a handler's, it runs
