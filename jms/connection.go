@@ -90,6 +90,9 @@ func (c *Connection) NewID() string {
 	return c.id + "0:0:0:" + strconv.FormatInt(c.lastID.Add(1), 10)
 }
 
+// ClientID returns the connection's client id, which is empty unless one was given.
+func (c *Connection) ClientID() string { return c.cfg.ClientID }
+
 // Logger returns the logger that the connection was given.
 func (c *Connection) Logger() *slog.Logger { return c.cfg.Logger }
 

@@ -15,6 +15,11 @@ func (c *Connection) Send(ctx context.Context, dest Destination, msg *Message) e
 	return c.send(ctx, dest, &job{unconfirmed: c.cfg.Unconfirmed}, msg)
 }
 
+// SendConfirmed is [Connection.Send], but waits for the broker even under [Config.Unconfirmed].
+func (c *Connection) SendConfirmed(ctx context.Context, dest Destination, msg *Message) error {
+	return c.send(ctx, dest, &job{}, msg)
+}
+
 // SendUnconfirmed queues msg and returns without the broker's answer, so a crash or a refusal can
 // lose the message. It waits only for a link, and for room in the send window.
 func (c *Connection) SendUnconfirmed(ctx context.Context, dest Destination, msg *Message) error {
