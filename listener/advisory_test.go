@@ -46,7 +46,8 @@ func TestAdvisoriesFollowAClient(t *testing.T) {
 
 		require.Len(t, consumers.all(), 2)
 		came, went := consumers.all()[0], consumers.all()[1]
-		assert.Equal(t, []any{false, in, 1, id, "n = 1"}, []any{came.Removed, came.Destination, came.Count, came.ConnectionID, came.Selector})
+		assert.Equal(t, []any{false, in, 1, "n = 1"}, []any{came.Removed, came.Destination, came.Count, came.Selector})
+		assert.Contains(t, connections.all(), listener.ConnectionEvent{Removed: true, ID: came.ConnectionID})
 		assert.Equal(t, listener.ConsumerEvent{Removed: true, ID: came.ID, Destination: in}, went)
 
 		assert.Subset(t, destinations.all(), []listener.DestinationEvent{{Destination: in}, {Destination: temp}, {Removed: true, Destination: temp}})
