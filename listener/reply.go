@@ -17,7 +17,8 @@ func HandleRequest[Q, R any](c *Container, dest jms.Destination, fn func(context
 
 // Replying makes a handler of a function that answers. The reply goes to the request's JMSReplyTo,
 // or else to the listener's [ReplyTo]; with neither, the request is dead-lettered unhandled. It
-// carries the request's correlation id, or else its message id. A nil *jms.Message is no reply.
+// carries the request's correlation id, or else its message id. A nil interface or *jms.Message is
+// no reply. It answers one request, so it fails a batch of more.
 //
 // The broker has the reply before the request is acknowledged, and in a transaction they commit
 // together. A temporary destination is the exception, since it may have gone with its owner: its
@@ -31,12 +32,15 @@ func Replying[Q, R any](fn func(context.Context, Q) (R, error)) func(context.Con
 		if c == nil {
 			return errNoListener
 		}
+		if c.batch != nil && len(*c.batch) > 1 {
+			return errors.New("a batch has no one requester to reply to")
+		}
 		dest := cmp.Or(c.first.ReplyTo(), c.listener.replyTo)
 		if dest.IsZero() {
 			return Permanent(errors.New("the request has no JMSReplyTo, and the listener has no ReplyTo"))
 		}
 		reply, err := fn(ctx, request)
-		if msg, ok := any(reply).(*jms.Message); err != nil || ok && msg == nil {
+		if msg, ok := any(reply).(*jms.Message); err != nil || any(reply) == nil || ok && msg == nil {
 			return err
 		}
 		return c.listener.reply(ctx, dest, reply, cmp.Or(c.first.CorrelationID(), c.first.ID()))

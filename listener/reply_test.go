@@ -107,3 +107,25 @@ func TestANilMessageIsNoReply(t *testing.T) {
 		assert.Zero(t, b.Depth(out))
 	})
 }
+
+func TestANilInterfaceIsNoReply(t *testing.T) {
+	bubble.Run(t, func(t *testing.T, b *mqtest.Broker, conn *jms.Connection) {
+		c := listener.New(conn, listener.ReplyTo(out))
+		listener.HandleRequest(c, in, func(context.Context, string) (reply any, _ error) { return reply, nil })
+		start(t, c)
+		bubble.Publish(t, b, in, "a")
+		assert.Empty(t, bubble.Texts(t, b, in))
+		assert.Empty(t, bubble.Texts(t, b, out))
+		assert.Empty(t, b.DeadLetters())
+	})
+}
+
+func TestEachRequestOfABatchIsAnswered(t *testing.T) {
+	bubble.Run(t, func(t *testing.T, b *mqtest.Broker, conn *jms.Connection) {
+		c := listener.New(conn, listener.ReplyTo(out), listener.Batch(2, time.Hour))
+		listener.HandleBatch(c, in, listener.Replying(func(_ context.Context, qs []string) (string, error) { return qs[0], nil }))
+		start(t, c)
+		bubble.Publish(t, b, in, "a", "b")
+		assert.Equal(t, []string{"a", "b"}, bubble.Texts(t, b, out))
+	})
+}
