@@ -1,7 +1,7 @@
 // Package dedupe is listener middleware that skips a message which has been handled already.
 //
 //	store, err := dedupe.NewSQL(ctx, manager)
-//	listener.Handle(c, jms.Queue("payments"), book, listener.Use(dedupe.Middleware(store)))
+//	listener.Handle(c, jms.Queue("payments"), book, dedupe.Use(store))
 //
 // With [SQL], the mark is written in the handler's own database transaction, so what the handler
 // does there happens exactly once. [Memory] and package redisstore write the mark after the handler's
@@ -20,7 +20,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/gojms/gojms/jms"
@@ -43,8 +42,8 @@ type Release func(ctx context.Context, handled bool) error
 // releaseTimeout bounds the release of one delivery's claims, which outlives the handler's context.
 const releaseTimeout = 10 * time.Second
 
-// Middleware skips, and acknowledges, each message whose key the store has for this listener. A batch
-// handler gets the rest of its batch.
+// Use adds middleware to a listener, as [listener.Use] does, that skips and acknowledges each message
+// whose key the store has for this listener. A batch handler gets the rest of its batch.
 //
 // Listeners share their marks, within a process or across several, if they have the same
 // [listener.Name]. Unnamed ones share theirs if they have the same destination, selector and durable
@@ -52,31 +51,50 @@ const releaseTimeout = 10 * time.Second
 //
 // The handler runs in a transaction, which is the listener's if that is transacted. With [SQL], its
 // direct sends fail with [ErrDirectSend]. With the other stores they commit before the mark is written.
-func Middleware(store Store, opts ...Option) listener.Middleware {
+//
+// Start reports a bad option, and refuses [jms.ClientAck] and [jms.IndividualAck]: there a handler's
+// return does not say that its work is done, and its Ack would not wait for the commit.
+func Use(store Store, opts ...Option) listener.Option {
 	s := settings{key: byID, keep: DefaultExpiry}
 	for _, opt := range opts {
 		opt(&s)
 	}
-	return func(next listener.Handler) listener.Handler {
-		f := &filter{settings: s, store: store, next: next}
-		return f.handle
-	}
+	return listener.UseFor(func(l *listener.Listener) (listener.Middleware, error) {
+		f := &filter{settings: s, store: store, scope: scopeOf(l), manager: txmanager.New(l.Connection())}
+		if err := f.suits(l); err != nil {
+			return nil, fmt.Errorf("dedupe: %w", err)
+		}
+		return func(next listener.Handler) listener.Handler {
+			f.next = next
+			return f.handle
+		}, nil
+	})
 }
 
 // filter is the middleware of one listener.
 type filter struct {
 	settings
-	store Store
-	next  listener.Handler
-
-	once    sync.Once
+	store   Store
 	scope   string
 	manager *txmanager.Manager
+	next    listener.Handler
+}
+
+func (f *filter) suits(l *listener.Listener) error {
+	switch store, isSQL := f.store.(*SQL); {
+	case f.store == nil, isSQL && store == nil, f.key == nil:
+		return errors.New("the store or the key function is nil")
+	case f.keep < time.Millisecond:
+		return fmt.Errorf("the expiry must be at least 1ms, not %v", f.keep)
+	case l.AckMode() == jms.ClientAck, l.AckMode() == jms.IndividualAck:
+		return fmt.Errorf("in mode %v a message could be lost: leave acknowledging to the listener", l.AckMode())
+	case isSQL && store.manager.Connection() != l.Connection():
+		return errors.New("the listener and the store's manager are on different connections")
+	}
+	return nil
 }
 
 func (f *filter) handle(ctx context.Context, d listener.Delivery) error {
-	l := d.Listener
-	f.once.Do(func() { f.scope, f.manager = scopeOf(l), txmanager.New(l.Connection()) })
 	keys, err := f.keys(d.Messages)
 	if err != nil {
 		return fmt.Errorf("dedupe: %w", err)
@@ -87,23 +105,14 @@ func (f *filter) handle(ctx context.Context, d listener.Delivery) error {
 		skipped, err = f.run(ctx, d, keys)
 		return err
 	}
-	acksItself := l.AckMode() == jms.ClientAck || l.AckMode() == jms.IndividualAck
 	if store, ok := f.store.(*SQL); ok {
-		err = store.transact(ctx, l.Connection(), run)
-	} else if acksItself { // its sends must not wait behind its acknowledgement
-		err = run(ctx)
+		err = store.transact(ctx, run)
 	} else {
 		err = f.manager.Do(ctx, run)
 	}
-	if err != nil {
-		return err
-	}
-	for _, msg := range skipped {
-		if f.onDuplicate != nil {
+	if err == nil && f.onDuplicate != nil {
+		for _, msg := range skipped {
 			f.onDuplicate(ctx, msg)
-		}
-		if acksItself {
-			err = errors.Join(err, msg.Ack(ctx))
 		}
 	}
 	return err
@@ -159,13 +168,8 @@ func (f *filter) run(ctx context.Context, d listener.Delivery, keys []string) (s
 		return nil, err
 	}
 	succeeded = true
-	if _, ok := f.store.(*SQL); ok {
-		return skipped, nil // nothing to release, so a transacted listener need not wait for its commit
-	}
-	if tx := d.Listener.Connection().Tx(ctx); tx != nil {
-		tx.OnEnd(func(outcome error) { release(outcome == nil) })
-	} else {
-		release(true)
+	if _, ok := f.store.(*SQL); !ok { // that has nothing to release, so a listener need not wait for its commit
+		d.Listener.Connection().Tx(ctx).OnEnd(func(outcome error) { release(outcome == nil) })
 	}
 	return skipped, nil
 }
@@ -173,12 +177,6 @@ func (f *filter) run(ctx context.Context, d listener.Delivery, keys []string) (s
 // keys returns each message's key in the store. A digest has one length, and no database compares it
 // in a way of its own. Stored marks depend on how it is made.
 func (f *filter) keys(msgs []*jms.Message) ([]string, error) {
-	switch {
-	case f.store == nil, f.key == nil:
-		return nil, errors.New("the store or the key function is nil")
-	case f.keep < time.Millisecond:
-		return nil, fmt.Errorf("the expiry must be at least 1ms, not %v", f.keep)
-	}
 	keys := make([]string, len(msgs))
 	for i, msg := range msgs {
 		key, err := f.key(msg)

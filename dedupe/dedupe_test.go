@@ -61,7 +61,7 @@ func TestMarksOfTheFirstFormatStillCount(t *testing.T) {
 	store, err := dedupe.NewSQL(ctx, txmanager.New(conn, txmanager.WithDB(db)))
 	require.NoError(t, err)
 
-	c := listener.New(conn, listener.Use(dedupe.Middleware(store)))
+	c := listener.New(conn, dedupe.Use(store))
 	fail := func(context.Context, string) error { return listener.Permanent(assert.AnError) }
 	listener.Handle(c, jms.Queue("a"), fail)
 	listener.Handle(c, jms.Queue("b"), fail, listener.Name("book"))

@@ -18,7 +18,7 @@ func check(err error) {
 	}
 }
 
-func ExampleMiddleware() {
+func ExampleUse() {
 	ctx := context.Background()
 	broker, err := mqtest.New(ctx)
 	check(err)
@@ -28,12 +28,12 @@ func ExampleMiddleware() {
 	defer conn.Close(ctx)
 
 	orders := jms.Queue("orders")
-	once := dedupe.Middleware(dedupe.NewMemory(), dedupe.KeyProperty("order"))
+	once := dedupe.Use(dedupe.NewMemory(), dedupe.KeyProperty("order"))
 	c := listener.New(conn)
 	listener.Handle(c, orders, func(_ context.Context, item string) error {
 		fmt.Println("ship", item)
 		return nil
-	}, listener.Use(once))
+	}, once)
 	check(c.Start(ctx))
 
 	t := template.New(conn)

@@ -12,7 +12,7 @@ import (
 // DefaultExpiry is how long a mark is kept, unless [Expiry] says otherwise.
 const DefaultExpiry = 7 * 24 * time.Hour
 
-// Option is a setting for [Middleware].
+// Option is a setting for [Use].
 type Option func(*settings)
 
 type settings struct {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/gojms/gojms/internal/sqltable"
-	"github.com/gojms/gojms/jms"
 	"github.com/gojms/gojms/txmanager"
 )
 
@@ -25,7 +24,7 @@ var layout = sqltable.Layout{
 // Expired marks are deleted as new ones are written: up to purgeRows after every purgeEvery claims.
 const purgeEvery, purgeRows = 250, 500
 
-// SQL is a [Store] in PostgreSQL, MySQL, MariaDB or SQLite. [Middleware] runs the handler in a
+// SQL is a [Store] in PostgreSQL, MySQL, MariaDB or SQLite. [Use] runs the handler in a
 // transaction of the store's manager, and writes the mark in it. The handler reaches it through
 // [txmanager.Manager.SQL].
 type SQL struct {
@@ -61,10 +60,8 @@ func NewSQL(ctx context.Context, m *txmanager.Manager, opts ...SQLOption) (*SQL,
 }
 
 // transact calls fn in a database transaction, in which it cannot send.
-func (s *SQL) transact(ctx context.Context, conn *jms.Connection, fn func(context.Context) error) error {
-	if conn != s.manager.Connection() {
-		return errors.New("dedupe: the listener and the store's manager are on different connections")
-	}
+func (s *SQL) transact(ctx context.Context, fn func(context.Context) error) error {
+	conn := s.manager.Connection()
 	for s.untilPurge.Load() <= 0 {
 		s.untilPurge.Add(purgeEvery)
 		if _, err := s.purge(ctx); err != nil {

@@ -1,7 +1,7 @@
 // Package redisstore keeps the marks of package dedupe in Redis, through go-redis.
 //
 //	store, err := redisstore.New(redis.NewClient(&redis.Options{Addr: addr}))
-//	listener.Handle(c, dest, handle, listener.Use(dedupe.Middleware(store)))
+//	listener.Handle(c, dest, handle, dedupe.Use(store))
 //
 // A running handler holds a lease on its message's key, and the mark replaces the lease once the
 // handler's sends have committed. If its process dies, the lease lapses and the redelivery is handled.

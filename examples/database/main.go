@@ -67,8 +67,8 @@ func run(ctx context.Context, url string, out io.Writer) (err error) {
 	c := listener.New(conn,
 		listener.Redelivery(jms.RedeliveryPolicy{Delay: jms.NoDelay}),
 		listener.OnError(func(_ context.Context, _ *jms.Message, err error) { fmt.Fprintln(out, "rolled back:", err) }))
-	once := dedupe.Middleware(store, dedupe.KeyProperty("reference"))
-	listener.Handle(c, payments, failOnce(book), listener.Name("book"), listener.Use(once))
+	once := dedupe.Use(store, dedupe.KeyProperty("reference"))
+	listener.Handle(c, payments, failOnce(book), listener.Name("book"), once)
 
 	var relay sync.WaitGroup
 	relaying, stopRelay := context.WithCancel(ctx)

@@ -50,8 +50,8 @@ func serve(ctx context.Context, brokerURL, databaseURL, name string) error {
 			return err
 		}
 		return box.Send(ctx, confirmations, payment)
-	}, listener.Concurrency(8, 8), listener.Use(dedupe.Middleware(store,
-		dedupe.OnDuplicate(func(context.Context, *jms.Message) { fmt.Println("duplicate") }))))
+	}, listener.Concurrency(8, 8), dedupe.Use(store,
+		dedupe.OnDuplicate(func(context.Context, *jms.Message) { fmt.Println("duplicate") })))
 	if err := c.Start(ctx); err != nil {
 		return err
 	}

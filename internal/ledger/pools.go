@@ -20,10 +20,10 @@ func (r *Run) startPools(conns []*jms.Connection, workers int) {
 		c := listener.New(conn, listener.Concurrency(workers, workers), listener.Redelivery(jms.RedeliveryPolicy{Delay: 5 * time.Millisecond}))
 		last := []listener.Option{listener.Use(r.recordArrival)}
 		if r.cfg.Dedupe {
-			last = append(last, listener.Use(dedupe.Middleware(r.marks, dedupe.Key(func(msg *jms.Message) (string, error) {
+			last = append(last, dedupe.Use(r.marks, dedupe.Key(func(msg *jms.Message) (string, error) {
 				n, err := noteOf(msg)
 				return n.Origin, err
-			}))))
+			})))
 		}
 		listener.Handle(c, r.in, r.forwarder(conn), listener.Transacted())
 		listener.Handle(c, r.out, r.handle, last...)

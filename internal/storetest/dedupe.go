@@ -33,6 +33,7 @@ func Dedupe(t *testing.T, open func(*testing.T) dedupe.Store) {
 func anyStore(t *testing.T, db *sql.DB, open func(*testing.T, *rig) dedupe.Store) {
 	for name, test := range map[string]func(*rig, dedupe.Store){
 		"copies are skipped in every mode":    copiesAreSkipped,
+		"what could lose messages is refused": refusedAtStart,
 		"a failure leaves no mark":            failureLeavesNoMark,
 		"concurrent copies are handled once":  concurrentCopies,
 		"a waiting copy takes over":           waitingCopyTakesOver,
@@ -67,20 +68,11 @@ func (r *record) seen() []string {
 	return slices.Clone(r.values)
 }
 
-func using(store dedupe.Store, opts ...dedupe.Option) listener.Option {
-	return listener.Use(dedupe.Middleware(store, opts...))
-}
-
 func copiesAreSkipped(r *rig, store dedupe.Store) {
-	for mode := range jms.IndividualAck + 1 {
+	for _, mode := range []jms.AckMode{jms.AutoAck, jms.DupsOKAck, jms.Transacted} {
 		var handled, skipped record
 		queue := jms.Queue(mode.String())
-		r.ready(listener.Handle(r.container(), queue, func(ctx context.Context, value string) error {
-			if mode == jms.ClientAck || mode == jms.IndividualAck {
-				assert.NoError(r, listener.Message(ctx).Ack(ctx))
-			}
-			return handled.handle(ctx, value)
-		}, listener.AckMode(mode), using(store, dedupe.OnDuplicate(func(ctx context.Context, msg *jms.Message) {
+		r.ready(listener.Handle(r.container(), queue, handled.handle, listener.AckMode(mode), dedupe.Use(store, dedupe.OnDuplicate(func(ctx context.Context, msg *jms.Message) {
 			_ = skipped.handle(ctx, msg.ID())
 		}))))
 		r.publish(queue, "a", "b", "a", "c", "b")
@@ -89,6 +81,19 @@ func copiesAreSkipped(r *rig, store dedupe.Store) {
 		assert.Equal(r, []string{"ID:a", "ID:b"}, skipped.seen(), mode)
 	}
 	assert.Empty(r, r.broker.DeadLetters())
+}
+
+func refusedAtStart(r *rig, store dedupe.Store) {
+	r.publish(in, "a")
+	for want, opt := range map[string]listener.Option{
+		jms.ClientAck.String():     listener.Options(dedupe.Use(store), listener.AckMode(jms.ClientAck)),
+		jms.IndividualAck.String(): listener.Options(dedupe.Use(store), listener.AckMode(jms.IndividualAck)),
+		"expiry":                   dedupe.Use(store, dedupe.Expiry(0)),
+		"is nil":                   dedupe.Use((*dedupe.SQL)(nil)),
+	} {
+		assert.ErrorContains(r, listener.Handle(r.container(), in, new(record).handle, opt).Ready(r.ctx), want)
+	}
+	assert.Equal(r, 1, r.broker.Depth(in))
 }
 
 func failureLeavesNoMark(r *rig, store dedupe.Store) {
@@ -107,7 +112,7 @@ func failureLeavesNoMark(r *rig, store dedupe.Store) {
 				return listener.Permanent(errors.New("dead"))
 			}
 			return nil
-		}, listener.AckMode(mode), using(store)))
+		}, listener.AckMode(mode), dedupe.Use(store)))
 		r.publish(queue, "a")
 		r.take(mqtest.DeadLetterQueue, 1)
 		r.publish(queue, "a", "a")
@@ -118,7 +123,7 @@ func failureLeavesNoMark(r *rig, store dedupe.Store) {
 
 func concurrentCopies(r *rig, store dedupe.Store) {
 	var handled record
-	r.ready(listener.Handle(r.container(), in, handled.handle, listener.Concurrency(8, 8), using(store)))
+	r.ready(listener.Handle(r.container(), in, handled.handle, listener.Concurrency(8, 8), dedupe.Use(store)))
 	var ids, copies []string
 	for i := range 25 {
 		ids = append(ids, fmt.Sprint(i))
@@ -151,7 +156,7 @@ func waitingCopyTakesOver(r *rig, store dedupe.Store) {
 		case <-r.ctx.Done():
 		}
 		return listener.Permanent(errors.New("dead"))
-	}, listener.Concurrency(2, 2), listener.Prefetch(2), listener.Use(count), using(store)))
+	}, listener.Concurrency(2, 2), listener.Prefetch(2), listener.Use(count), dedupe.Use(store)))
 	r.publish(in, "a", "a")
 	r.settled(in)
 	assert.EqualValues(r, 2, calls.Load())
@@ -162,13 +167,13 @@ func scopes(r *rig, store dedupe.Store) {
 	var unnamed [2]record
 	var named, replicas record
 	topic := jms.Topic("news")
-	c := r.container(using(store))
+	c := r.container(dedupe.Use(store))
 	all := []*listener.Listener{
 		listener.Handle(c, topic, unnamed[0].handle),
 		listener.Handle(c, topic, unnamed[1].handle),
 		listener.Handle(c, topic, named.handle, listener.Name("audit")),
 		listener.Handle(c, topic, replicas.handle, listener.Name("mail")),
-		listener.Handle(r.container(using(store)), topic, replicas.handle, listener.Name("mail")),
+		listener.Handle(r.container(dedupe.Use(store)), topic, replicas.handle, listener.Name("mail")),
 	}
 	for _, l := range all {
 		r.ready(l)
@@ -184,7 +189,7 @@ func scopes(r *rig, store dedupe.Store) {
 
 func keysStayText(r *rig, store dedupe.Store) {
 	var handled record
-	r.ready(listener.Handle(r.container(), in, handled.handle, using(store, dedupe.KeyProperty("key"))))
+	r.ready(listener.Handle(r.container(), in, handled.handle, dedupe.Use(store, dedupe.KeyProperty("key"))))
 	long := strings.Repeat("k", 5000)
 	keys := []string{"a", "A", "a ", "á", "a\x00", "'); DROP TABLE x; --", "?", "$1", "%", "😀", "😁", long + "1", long + "2"}
 	for _, key := range slices.Concat(keys, keys, []string{""}) {
@@ -202,7 +207,7 @@ func keysStayText(r *rig, store dedupe.Store) {
 func marksExpire(r *rig, store dedupe.Store) {
 	const keep = 100 * time.Millisecond
 	var handled record
-	r.ready(listener.Handle(r.container(), in, handled.handle, using(store, dedupe.Expiry(keep))))
+	r.ready(listener.Handle(r.container(), in, handled.handle, dedupe.Use(store, dedupe.Expiry(keep))))
 	began := time.Now()
 	r.eventually(func() bool {
 		r.publish(in, "a")
@@ -216,7 +221,7 @@ func batches(r *rig, store dedupe.Store) {
 	var handled record
 	r.ready(listener.HandleBatch(r.container(), in, func(ctx context.Context, values []string) error {
 		return handled.handle(ctx, strings.Join(values, ""))
-	}, listener.Batch(3, time.Minute), using(store)))
+	}, listener.Batch(3, time.Minute), dedupe.Use(store)))
 	r.publish(in, "b", "a", "b", "a", "c", "d", "d", "c", "b")
 	r.settled(in)
 	assert.Equal(r, []string{"ba", "cd"}, handled.seen())
@@ -227,7 +232,7 @@ func markWaitsForSends(r *rig, store dedupe.Store, mode jms.AckMode) {
 	dropped := r.broker.DropNextCommit(!mqtest.Applied)
 	r.ready(listener.Handle(r.container(), in, func(ctx context.Context, value string) error {
 		return r.template.SendAsync(ctx, out, value, nil)
-	}, listener.AckMode(mode), using(store)))
+	}, listener.AckMode(mode), dedupe.Use(store)))
 	receive(r, dropped)
 	r.settled(in)
 	assert.Equal(r, []string{"a"}, r.texts(r.broker.Peek(out, -1)))

@@ -53,7 +53,7 @@ func oneTransaction(r *rig) {
 			return errors.New("failed")
 		}
 		return err
-	}, listener.Transacted(), using(store)))
+	}, listener.Transacted(), dedupe.Use(store)))
 	receive(r, dropped)
 	r.settled(in)
 	require.NoError(r, box.Drain(r.ctx))
@@ -68,7 +68,7 @@ func directSendsAreRefused(r *rig) {
 	store := r.sqlStore(marks)
 	for i, mode := range []listener.Option{listener.Options(), listener.Transacted(), r.manager.Transacted()} {
 		failures := make(chan error, 2)
-		c := r.container(mode, using(store), listener.Redelivery(jms.RedeliveryPolicy{MaxDeliveries: 1}),
+		c := r.container(mode, dedupe.Use(store), listener.Redelivery(jms.RedeliveryPolicy{MaxDeliveries: 1}),
 			listener.OnError(func(_ context.Context, _ *jms.Message, err error) { failures <- err }))
 		sender, replier := jms.Queue(fmt.Sprint("sender", i)), jms.Queue(fmt.Sprint("replier", i))
 		r.ready(listener.Handle(c, sender, func(ctx context.Context, value string) error { return r.template.Send(ctx, out, value) }))
@@ -95,7 +95,7 @@ func expiredMarksAreDeleted(r *rig) {
 		return err
 	}))
 	var handled record
-	r.ready(listener.Handle(r.container(), in, handled.handle, using(r.sqlStore(marks))))
+	r.ready(listener.Handle(r.container(), in, handled.handle, dedupe.Use(r.sqlStore(marks))))
 	r.publish(in, "a")
 	r.settled(in)
 	assert.Equal(r, 702, r.count(marks), "a message deletes some")
