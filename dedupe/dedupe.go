@@ -47,7 +47,7 @@ const releaseTimeout = 10 * time.Second
 //
 // Listeners share their marks, within a process or across several, if they have the same
 // [listener.Name]. Unnamed ones share theirs if they have the same destination, selector and durable
-// subscription, except that each plain subscriber to a topic has its own.
+// subscription (client id and name), except that each plain subscriber to a topic has its own.
 //
 // The handler runs in a transaction, which is the listener's if that is transacted. With [SQL], its
 // direct sends fail with [ErrDirectSend]. With the other stores they commit before the mark is written.
@@ -196,10 +196,12 @@ func scopeOf(l *listener.Listener) string {
 	switch {
 	case l.Named():
 		return join("name", l.Name())
-	case l.Subscription() == "" && slices.ContainsFunc(l.Destination().Members(), jms.Destination.IsTopic):
+	case l.Subscription() != "": // another client's subscription of that name has copies of its own
+		return join("durable", l.Destination().String(), l.Selector(), l.Connection().ClientID(), l.Subscription())
+	case slices.ContainsFunc(l.Destination().Members(), jms.Destination.IsTopic):
 		return rand.Text() // every subscriber is owed its own copy, and none outlives its process
 	}
-	return join("destination", l.Destination().String(), l.Selector(), l.Subscription())
+	return join("destination", l.Destination().String(), l.Selector(), "")
 }
 
 // join returns a text that no other list of parts gives.

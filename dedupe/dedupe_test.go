@@ -4,7 +4,9 @@ import (
 	"context"
 	"database/sql"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/gojms/gojms"
 	"github.com/gojms/gojms/dedupe"
+	"github.com/gojms/gojms/internal/bubble"
 	"github.com/gojms/gojms/internal/storetest"
 	"github.com/gojms/gojms/jms"
 	"github.com/gojms/gojms/listener"
@@ -52,19 +55,23 @@ func TestMarksOfTheFirstFormatStillCount(t *testing.T) {
 		INSERT INTO gojms_dedupe_meta VALUES (1, 'dedupe/1');
 		INSERT INTO gojms_dedupe VALUES
 			('b029015b1d08cf0192d2ed040f3b0bd4a3beb996d694a1ad1bb8bb599b750519', 1e15), -- 29:11:destination9:queue://a0:0:17:9:queue://a4:ID:1
-			('93c094b73c78f4a1abfe8d590f329a566a26e1fe3a3f34d873b5c8bae7e763e5', 1e15)  -- 12:4:name4:book17:9:queue://b4:ID:1`)
+			('93c094b73c78f4a1abfe8d590f329a566a26e1fe3a3f34d873b5c8bae7e763e5', 1e15), -- 12:4:name4:book17:9:queue://b4:ID:1
+			('aa86fbfe888a4fa03f8bce43c1288c35f6db2b57a5c4f28808bf2000bacc81df', 1e15)  -- 31:7:durable9:topic://c0:2:me3:sub1:7`)
 	require.NoError(t, err)
 	broker := mqtest.Start(t)
-	conn, err := gojms.Connect(ctx, broker.URL())
+	conn, err := gojms.Connect(ctx, broker.URL(), gojms.WithClientID("me"))
 	require.NoError(t, err)
 	defer conn.Close(ctx)
 	store, err := dedupe.NewSQL(ctx, txmanager.New(conn, txmanager.WithDB(db)))
 	require.NoError(t, err)
 
-	c := listener.New(conn, dedupe.Use(store))
+	c := listener.New(conn)
 	fail := func(context.Context, string) error { return listener.Permanent(assert.AnError) }
-	listener.Handle(c, jms.Queue("a"), fail)
-	listener.Handle(c, jms.Queue("b"), fail, listener.Name("book"))
+	listener.Handle(c, jms.Queue("a"), fail, dedupe.Use(store))
+	listener.Handle(c, jms.Queue("b"), fail, dedupe.Use(store), listener.Name("book"))
+	skipped := make(chan struct{})
+	listener.Handle(c, jms.Topic("c"), fail, listener.Durable("sub"),
+		dedupe.Use(store, dedupe.KeyProperty("n"), dedupe.OnDuplicate(func(context.Context, *jms.Message) { close(skipped) })))
 	require.NoError(t, c.Start(ctx))
 	defer c.Stop(ctx) //nolint:errcheck // the test has its result by then
 	msg := jms.NewTextMessage("")
@@ -73,7 +80,30 @@ func TestMarksOfTheFirstFormatStillCount(t *testing.T) {
 		require.NoError(t, conn.Send(ctx, queue, msg))
 		require.NoError(t, broker.WaitDepth(ctx, queue, 0))
 	}
+	require.NoError(t, msg.SetProperty("n", 7))
+	require.NoError(t, conn.Send(ctx, jms.Topic("c"), msg))
+	select {
+	case <-skipped:
+	case <-ctx.Done():
+		t.Error("the durable subscription's mark was forgotten")
+	}
 	assert.Empty(t, broker.DeadLetters())
+}
+
+func TestEachClientsDurableSubscriptionHasItsOwnMarks(t *testing.T) {
+	bubble.Run(t, func(t *testing.T, b *mqtest.Broker, _ *jms.Connection) {
+		store, news := dedupe.NewMemory(), jms.Topic("news")
+		var calls atomic.Int32
+		for _, client := range []string{"billing", "shipping"} {
+			c := listener.New(bubble.Connect(t, b, gojms.WithClientID(client)), dedupe.Use(store))
+			listener.Handle(c, news, func(context.Context, string) error { calls.Add(1); return nil }, listener.Durable("news"))
+			require.NoError(t, c.Start(t.Context()))
+			defer func() { assert.NoError(t, c.Stop(t.Context())) }()
+		}
+		bubble.Publish(t, b, news, "a")
+		synctest.Wait()
+		assert.EqualValues(t, 2, calls.Load())
+	})
 }
 
 func TestWaitForAClaimEndsWithItsContext(t *testing.T) {
