@@ -72,19 +72,10 @@ func scheduled(msg *jms.Message) bool {
 // send waits for the broker's confirmation, which Connection.Send does not do under jms.useAsyncSend.
 func send(ctx context.Context, conn *jms.Connection, dest jms.Destination, batch []*jms.Message) error {
 	ctx = conn.WithoutTx(ctx)
-	if !scheduled(batch[0]) {
-		return conn.SendBatch(ctx, dest, batch)
+	if scheduled(batch[0]) {
+		return conn.SendConfirmed(ctx, dest, batch[0])
 	}
-	answer := make(chan error, 1)
-	if err := conn.SendAsync(ctx, dest, batch[0], func(err error) { answer <- err }); err != nil {
-		return err
-	}
-	select {
-	case err := <-answer:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return conn.SendBatch(ctx, dest, batch)
 }
 
 var passingErrors = []error{

@@ -155,14 +155,5 @@ func (t *Template) manage(ctx context.Context, action string, request *jms.Messa
 // confirm sends msg and waits for the broker, even if the connection's sends are unconfirmed.
 func (t *Template) confirm(ctx context.Context, dest jms.Destination, msg *jms.Message) error {
 	msg.SetPersistent(false)
-	answer := make(chan error, 1)
-	if err := t.conn.SendAsync(ctx, dest, msg, func(err error) { answer <- err }); err != nil {
-		return err
-	}
-	select {
-	case err := <-answer:
-		return err
-	case <-ctx.Done():
-		return fmt.Errorf("%w: %w", jms.ErrOutcomeUnknown, ctx.Err())
-	}
+	return t.conn.SendConfirmed(ctx, dest, msg)
 }
