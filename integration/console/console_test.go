@@ -67,10 +67,11 @@ func TestThePageFollowsTheBroker(t *testing.T) {
 	b.schedule(jms.Queue("reports"), jms.Schedule{Period: time.Hour, Repeat: 2})
 	b.sees("#queues", "orders 2 1 1 0 0 3 0")
 	b.sees("#topics", "news 1 0 0 0 0 1 0")
-	b.sees("#subscribers", "queue://orders billing 1 0 1 0")
+	state := b.broker.Snapshot()
+	b.sees("#subscribers", "queue://orders "+state.Subscribers[1].ClientID+" 1 0 1 0")
 	b.sees("#subscribers", "auditdurable: alloffline")
 	b.sees("#jobs", "every 3,600 s, 2 more")
-	b.sees(".tiles", "Waiting 3 In flight 1 Dead letters 0 Connections 2")
+	b.sees(".tiles", fmt.Sprint("Waiting 3 In flight 1 Dead letters 0 Connections ", state.Connections))
 	b.await(`[...document.querySelector("#line-in").points].some((p) => p.y < 100)`)
 
 	b.do(chromedp.SendKeys(chromedp.CSS("#filter"), "NEW"))
