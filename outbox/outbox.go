@@ -44,13 +44,13 @@ type Outbox struct {
 }
 
 // New opens the outbox in m's database, and creates its tables if they are missing. Values are
-// converted by t, with its default options and middleware, and are relayed over m's connection.
-// Nothing is relayed until [Outbox.Run] is called.
+// converted by t, with its default options and middleware, and are relayed over t's connection.
+// So each broker needs a [Table] of its own. Nothing is relayed until [Outbox.Run] is called.
 func New(ctx context.Context, m *txmanager.Manager, t *template.Template, opts ...Option) (*Outbox, error) {
 	if m == nil || m.DB() == nil || t == nil {
 		return nil, errors.New("outbox: needs a template, and a manager made with txmanager.WithDB")
 	}
-	o := &Outbox{settings: defaults, manager: m, template: t, conn: m.Connection()}
+	o := &Outbox{settings: defaults, manager: m, template: t, conn: t.Connection()}
 	for _, opt := range opts {
 		opt(&o.settings)
 	}

@@ -1,6 +1,7 @@
 package outbox_test
 
 import (
+	"context"
 	"database/sql"
 	"path/filepath"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	_ "modernc.org/sqlite"
 
 	"github.com/gojms/gojms"
+	"github.com/gojms/gojms/internal/bubble"
 	"github.com/gojms/gojms/internal/storetest"
 	"github.com/gojms/gojms/jms"
 	"github.com/gojms/gojms/mqtest"
@@ -48,4 +50,16 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		_, err := outbox.New(t.Context(), manager, template.New(conn), opt)
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestMessagesGoToTheTemplatesBroker(t *testing.T) {
+	bubble.Run(t, func(t *testing.T, _ *mqtest.Broker, conn *jms.Connection) {
+		far, queue := mqtest.Start(t, mqtest.WithPipes()), jms.Queue("out")
+		manager := txmanager.New(conn, txmanager.WithDB(sqlite(t)))
+		box, err := outbox.New(t.Context(), manager, template.New(bubble.Connect(t, far)))
+		require.NoError(t, err)
+		require.NoError(t, manager.Do(t.Context(), func(ctx context.Context) error { return box.Send(ctx, queue, "a") }))
+		require.NoError(t, box.Drain(t.Context()))
+		assert.Equal(t, []string{"a"}, bubble.Texts(t, far, queue))
+	})
 }
