@@ -74,7 +74,7 @@ func (s *SQL) transact(ctx context.Context, fn func(context.Context) error) erro
 		tx.ForbidSends(ErrDirectSend)
 		defer tx.ForbidSends(nil)
 		return fn(ctx)
-	})
+	}, txmanager.Required()) // whatever the manager's default, so that outer middleware's work commits with the mark
 }
 
 // Claim implements [Store], by writing the mark in the database transaction that ctx carries.

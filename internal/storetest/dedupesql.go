@@ -17,6 +17,7 @@ import (
 	"github.com/gojms/gojms/listener"
 	"github.com/gojms/gojms/mqtest"
 	"github.com/gojms/gojms/outbox"
+	"github.com/gojms/gojms/txmanager"
 )
 
 // DedupeSQL tests the SQL store on a database.
@@ -25,6 +26,7 @@ func DedupeSQL(t *testing.T, db *sql.DB) {
 	for name, test := range map[string]func(*rig){
 		"work, mark and outbox commit together": oneTransaction,
 		"direct sends are refused":              directSendsAreRefused,
+		"the mark joins an outer transaction":   markJoinsOuterTransaction,
 		"expired marks are deleted":             expiredMarksAreDeleted,
 		"tables are checked":                    tablesAreChecked,
 		"services can start together":           startTogether,
@@ -81,6 +83,22 @@ func directSendsAreRefused(r *rig) {
 		assert.ErrorIs(r, receive(r, failures), dedupe.ErrDirectSend)
 	}
 	assert.Zero(r, r.broker.Depth(out))
+	assert.Zero(r, r.count(marks))
+}
+
+func markJoinsOuterTransaction(r *rig) {
+	marks := unique()
+	store, err := dedupe.NewSQL(r.ctx, txmanager.New(r.conn, txmanager.WithDB(r.db), txmanager.NotSupported()), dedupe.Table(marks))
+	require.NoError(r, err)
+	failAfter := func(next listener.Handler) listener.Handler {
+		return func(ctx context.Context, d listener.Delivery) error {
+			assert.NoError(r, next(ctx, d))
+			return listener.Permanent(errors.New("dead"))
+		}
+	}
+	r.ready(listener.Handle(r.container(), in, new(record).handle, r.manager.Transacted(), listener.Use(failAfter), dedupe.Use(store)))
+	r.publish(in, "a")
+	r.take(mqtest.DeadLetterQueue, 1)
 	assert.Zero(r, r.count(marks))
 }
 
