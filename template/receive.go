@@ -35,6 +35,9 @@ func Receive[T any](ctx context.Context, t *Template, dest jms.Destination, opts
 
 // Browse yields the messages that wait on a queue, and leaves them there. An error ends it.
 func (t *Template) Browse(ctx context.Context, queue jms.Destination, opts ...ReceiveOption) iter.Seq2[*jms.Message, error] {
+	if t.err != nil {
+		return func(yield func(*jms.Message, error) bool) { yield(nil, t.err) }
+	}
 	return t.conn.Browse(ctx, queue, selectorOf(opts))
 }
 

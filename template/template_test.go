@@ -227,3 +227,12 @@ func TestFlushReportsAFailureThatHadNoCallback(t *testing.T) {
 		}
 	})
 }
+
+func TestABadDefaultFailsABrowse(t *testing.T) {
+	var errs []error
+	for _, err := range template.New(nil, template.Priority(10)).Browse(t.Context(), jms.Queue("q")) {
+		errs = append(errs, err)
+	}
+	require.Len(t, errs, 1)
+	assert.ErrorContains(t, errs[0], "priority")
+}
