@@ -1,6 +1,7 @@
 package jms
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +10,7 @@ import (
 
 // An acknowledgement waits this long at most, or for this many others, to go as one range.
 const (
-	ackDelay, lazyAckDelay = time.Millisecond, 50 * time.Millisecond
+	ackDelay, lazyAckDelay = 5 * time.Millisecond, 50 * time.Millisecond
 	ackRun                 = 128
 )
 
@@ -120,9 +121,9 @@ func (d *delivery) ack(ctx context.Context) error {
 	switch {
 	case s.mode == Transacted:
 		return errors.New("the session is transacted, so a commit consumes its messages")
-	case d.state == settled:
+	case d.state == settled && d.ackedOn == nil:
 		return nil
-	case d.state == due:
+	case d.state == settled, d.state == due:
 	case d.state != handed && d.state != left:
 		return ErrStale
 	case s.mode == ClientAck && d.received:
@@ -137,16 +138,18 @@ func (d *delivery) ack(ctx context.Context) error {
 	default:
 		k.consume(d)
 	}
-	l := k.subscription.link
+	l := cmp.Or(d.ackedOn, k.subscription.link)
 	if l == nil {
 		return nil
 	}
+	d.ackedOn = l
 	answer := make(chan error, 1)
 	l.ackers = append(l.ackers, acker{k, answer})
 	l.confirmAcks()
 	if err := l.wait(ctx, answer); err != nil {
 		return &outcomeError{outcome: ErrOutcomeUnknown, cause: err}
 	}
+	d.ackedOn = nil
 	return nil
 }
 

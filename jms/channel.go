@@ -13,9 +13,10 @@ import (
 // The others are dialled to the same broker when first needed. They keep sends and commits apart from
 // other consumers, because a broker that is full stops reading a sender's socket.
 type channel struct {
-	conn *Connection
-	name string
-	pipe *pipeline
+	conn   *Connection
+	name   string
+	pipe   *pipeline
+	stream *stream // if that is its role
 
 	link *link // nil while down
 	used bool  // has had a link
@@ -44,23 +45,16 @@ func (c *Connection) newSessionChannel() *channel {
 	return p.channels[0]
 }
 
-// sessionChannel picks the channel for a transacted session: one of its own, until there are too many.
+// sessionChannel returns a channel that no transacted session uses. Two that shared one would
+// deadlock when the first filled a queue that the second drains.
 func (c *Connection) sessionChannel() *channel {
-	var idlest *channel
-	others := c.pipelines[2:] // after those of the sends and of the main channel
-	for _, p := range others {
-		if ch := p.channels[0]; idlest == nil || ch.sessions < idlest.sessions {
-			idlest = ch
+	for _, p := range c.pipelines[2:] { // after those of the sends and of the main channel
+		if ch := p.channels[0]; ch.sessions == 0 && ch.unit == nil {
+			return ch
 		}
 	}
-	if idlest == nil || idlest.sessions > 0 && len(others) < maxChannels {
-		return c.newSessionChannel()
-	}
-	return idlest
+	return c.newSessionChannel()
 }
-
-// maxChannels bounds the sockets for sends, and again those for transacted sessions.
-const maxChannels = 16
 
 // open starts the dialling that the channel needs, if any.
 func (ch *channel) open() {
@@ -186,7 +180,9 @@ func (ch *channel) attach(l *link) {
 				other.open()
 			}
 		}
-		c.sends.stream.resume()
+		for _, s := range c.sends.streams {
+			s.resume()
+		}
 		c.sends.resume()
 	}
 	for k := range ch.consumers {
@@ -195,8 +191,8 @@ func (ch *channel) attach(l *link) {
 	if u := ch.unit; u != nil {
 		u.resend()
 	}
-	if s := c.sends.stream; ch == s.channel {
-		s.resume()
+	if ch.stream != nil {
+		ch.stream.resume()
 	}
 	ch.pipe.resume()
 	c.changed.broadcast()
@@ -216,8 +212,8 @@ func (ch *channel) detach(cause error) *link {
 	if u := ch.unit; u != nil {
 		u.interrupt(l.lostErr())
 	}
-	if s := ch.conn.sends.stream; ch == s.channel {
-		s.interrupt()
+	if ch.stream != nil {
+		ch.stream.interrupt()
 	}
 	return l
 }
@@ -235,6 +231,7 @@ func (c *Connection) interrupt(cause error) {
 	address := c.main.link.info.Address
 	c.state, c.lastErr, c.downSince = Interrupted, cause, time.Now()
 	for _, ch := range c.channels {
+		ch.replacing = false
 		if l := ch.detach(cause); l != nil {
 			l.cut()
 		}

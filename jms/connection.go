@@ -81,7 +81,7 @@ func NewConnection(t Transport, cfg Config) (*Connection, error) {
 	if c.plain = c.main; cfg.ClientID != "" {
 		c.plain = c.newChannel(c.main.pipe)
 	}
-	c.sends.stream = &stream{pipe: c.sends, channel: c.newChannel(c.sends)}
+	c.sends.streams = []*stream{c.newStream(), c.newStream()}
 	return c, nil
 }
 
@@ -168,7 +168,7 @@ func (c *Connection) Close(ctx context.Context) error {
 	}
 	c.closing = true
 	c.changed.broadcast()
-	c.outbound.room.broadcast()
+	c.wakeSenders()
 	for _, ch := range c.channels {
 		for k := range ch.consumers {
 			k.stopIntake()
@@ -214,7 +214,7 @@ func (c *Connection) end(state State, cause error) {
 		c.sweeper.Stop()
 	}
 	c.changed.broadcast()
-	c.outbound.room.broadcast()
+	c.wakeSenders()
 }
 
 // unusable returns why the connection takes no new work, or nil.

@@ -18,6 +18,7 @@ type delivery struct {
 	group      *group    // that it holds a place in
 	setback    *setback  // nil until it fails
 	timer      *time.Timer
+	ackedOn    *link // while a call of Ack has had no answer
 
 	state    deliveryState
 	running  uint8 // calls of Process that have it and have not returned

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/gojms/gojms/internal/schedule"
 )
 
 // ID returns the JMSMessageID. It is empty on a new message, unless [Message.SetID] was called.
@@ -140,10 +142,10 @@ func (s Schedule) validate() error {
 	switch {
 	case s.Delay < 0 || s.Period < 0 || s.Repeat < 0:
 		return fmt.Errorf("schedule %+v has a negative field", s)
-	case s.Cron != "" && len(strings.Fields(s.Cron)) != 5:
-		return fmt.Errorf("cron expression %q needs five fields: minute, hour, day, month and weekday", s.Cron)
 	case s.Period > 0 && s.Repeat == 0:
 		return fmt.Errorf("a period of %v has no effect without a number of repeats", s.Period)
+	case s.Cron != "":
+		return schedule.CheckCron(s.Cron)
 	}
 	return nil
 }

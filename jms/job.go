@@ -13,6 +13,7 @@ type job struct {
 	single [1]*outgoing // backs sends, for most jobs
 	acks   []*delivery
 	dest   Destination // of the first send
+	others uint64      // a bit for each of the other destinations, by its hash
 	size   int
 
 	atomic      bool  // needs a transaction, even on its own
@@ -25,7 +26,7 @@ type job struct {
 	lane    *lane
 	queued  time.Time
 	timeout time.Duration // from queued, or 0 for none
-	patient bool          // waits for a broker however long it takes
+	patient bool          // waits however long the broker takes
 
 	written  bool // its present attempt can take effect
 	doubt    bool // an earlier attempt may have
@@ -43,6 +44,12 @@ type job struct {
 
 // windowed reports whether the caller does not wait, so that the send window must bound the job.
 func (j *job) windowed() bool { return j.async || j.unconfirmed }
+
+// scheduled reports whether the job has a scheduled message. The broker stores that only after the
+// commit, so such a job shares none, and a commit of it that is in doubt cannot be repeated safely.
+func (j *job) scheduled() bool {
+	return slices.ContainsFunc(j.sends, func(o *outgoing) bool { return o.scheduled })
+}
 
 // obstacle returns why the job can no longer be sent, or nil. The main link may be nil.
 func (j *job) obstacle(main *link) error {

@@ -112,7 +112,15 @@ func (l *link) events() Events {
 				c.updateBlocked()
 			})
 		},
-		Fault:   func(err error) { l.locked(func() { c.fault(err) }) },
+		Fault: func(err error) {
+			l.locked(func() {
+				if l.channel.stream != nil {
+					c.sendFault(err)
+				} else {
+					c.fault(err)
+				}
+			})
+		},
 		Cluster: func(ClusterUpdate) {}, // it concerns the failover transport alone
 		DialFailed: func(err error) {
 			l.locked(func() {

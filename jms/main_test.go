@@ -45,7 +45,7 @@ func withRig(t *testing.T, test func(r *rig), opts ...mqtest.Option) {
 }
 
 func (r *rig) connect(opts ...gojms.Option) *jms.Connection {
-	opts = append(opts, gojms.WithDialer(r.broker), gojms.WithLogger(slog.New(slog.DiscardHandler)))
+	opts = append([]gojms.Option{gojms.WithDialer(r.broker), gojms.WithLogger(slog.New(slog.DiscardHandler))}, opts...)
 	conn, err := gojms.Connect(r.ctx, r.broker.URL(), opts...)
 	require.NoError(r, err)
 	r.Cleanup(func() { _ = conn.Close(context.WithoutCancel(r.ctx)) })

@@ -12,6 +12,8 @@ import (
 const (
 	windowMessages = 2048
 	windowsInAll   = 8
+	// callbackBacklog is how many callbacks may wait their turn before new asynchronous sends do.
+	callbackBacklog = 4 * windowMessages
 )
 
 // outbound accounts for the sends that are under way.
@@ -19,7 +21,11 @@ type outbound struct {
 	jobs  int    // without an outcome
 	idle  signal // jobs has fallen to zero
 	bytes int    // in all send windows
-	room  signal // a window may have room
+	room  signal // there may be room under a limit that is not a lane's
+
+	callbacks int       // that are due and have not returned
+	progress  time.Time // when one was last seen to return
+	reliefs   int       // how often the limit on them has doubled
 
 	tickets    uint64 // windowed jobs so far
 	unfinished int    // windowed jobs without an outcome, or whose callback has not returned
@@ -34,27 +40,48 @@ type flush struct {
 	done chan struct{}
 }
 
-func (c *Connection) windowFull(l *lane, j *job) bool {
-	limit := c.cfg.SendWindow
-	return l.windowCount >= windowMessages ||
-		l.windowCount > 0 && (l.windowBytes+j.size > limit || c.outbound.bytes+j.size > windowsInAll*limit)
+// obstruction returns the signal to wait for if the window has no room for j, or else nil.
+func (c *Connection) obstruction(l *lane, j *job) *signal {
+	out, limit := &c.outbound, c.cfg.SendWindow
+	switch {
+	case l.windowCount >= windowMessages || l.windowCount > 0 && l.windowBytes+j.size > limit:
+		return &l.room
+	case l.windowCount > 0 && out.bytes+j.size > windowsInAll*limit:
+		return &out.room
+	case j.callback != nil && out.callbacks >= callbackBacklog<<out.reliefs:
+		// A callback that sends would wait for itself, so when none returns the limit gives way.
+		if time.Since(out.progress) < time.Second {
+			return &out.room
+		}
+		out.reliefs, out.progress = out.reliefs+1, time.Now()
+	}
+	return nil
+}
+
+// wakeSenders makes all who wait for room look again.
+func (c *Connection) wakeSenders() {
+	c.outbound.room.broadcast()
+	for _, l := range c.sends.lanes {
+		l.room.broadcast()
+	}
 }
 
 // enterWindow waits for room, and queues j.
 func (c *Connection) enterWindow(ctx context.Context, j *job) error {
 	out := &c.outbound
 	lane := c.sends.lane(j)
-	if c.windowFull(lane, j) {
+	if room := c.obstruction(lane, j); room != nil {
 		ctx, cancel := c.bounded(ctx)
 		defer cancel()
-		for ; c.windowFull(lane, j); lane = c.sends.lane(j) {
-			c.sends.stream.fence()
-			if err := c.sleep(ctx, out.room.next()); err != nil {
+		for ; room != nil; room = c.obstruction(lane, j) {
+			c.sends.fence()
+			if err := c.sleep(ctx, room.next()); err != nil {
 				return fmt.Errorf("the send window is full: %w", c.explain(err))
 			}
 			if err := c.unusable(); err != nil {
 				return err
 			}
+			lane = c.sends.lane(j)
 		}
 		j.queued = time.Now()
 	}
@@ -81,8 +108,9 @@ func (c *Connection) leaveWindow(j *job, err error) {
 	lane.windowBytes -= j.size
 	c.outbound.bytes -= j.size
 	if lane.windowCount <= windowMessages*3/4 && lane.windowBytes <= c.cfg.SendWindow*3/4 {
-		c.outbound.room.broadcast()
+		lane.room.broadcast()
 	}
+	c.outbound.room.broadcast()
 	c.report(j, err)
 }
 
@@ -92,22 +120,41 @@ func (c *Connection) report(j *job, err error) {
 	callback, ticket := j.callback, j.ticket
 	if callback == nil {
 		if err != nil {
-			c.fault(err)
-			if out.unreported == nil {
-				out.unreported = err
-			}
+			c.sendFault(err)
 		}
 		out.redeem(ticket)
 		return
+	}
+	if out.callbacks++; out.callbacks == callbackBacklog {
+		out.progress = time.Now()
 	}
 	c.completions.add(func() {
 		defer func() {
 			c.mu.Lock()
 			defer c.mu.Unlock()
+			out.calledBack()
 			out.redeem(ticket)
 		}()
 		callback(err)
 	})
+}
+
+func (out *outbound) calledBack() {
+	switch out.callbacks--; {
+	case out.callbacks == 0:
+		out.reliefs = 0
+	case out.callbacks >= callbackBacklog-1:
+		out.progress = time.Now()
+		out.room.broadcast()
+	}
+}
+
+// sendFault reports the failure of a send that has no callback, and keeps the first for Flush.
+func (c *Connection) sendFault(err error) {
+	c.fault(err)
+	if c.outbound.unreported == nil {
+		c.outbound.unreported = err
+	}
 }
 
 func (out *outbound) redeem(ticket uint64) {
@@ -134,7 +181,8 @@ func (out *outbound) takeUnreported() error {
 
 // Flush waits until every earlier asynchronous send has had its callback, and the broker has read
 // every earlier unconfirmed one. It returns the first failure, since the last Flush, of a send that
-// had no callback.
+// had no callback. The broker may report the refusal of an unconfirmed send too late for that; the
+// next Flush or Close then returns it.
 func (c *Connection) Flush(ctx context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -151,7 +199,7 @@ func (c *Connection) flush(ctx context.Context) error {
 	}
 	f := &flush{upTo: out.tickets, left: out.unfinished, done: make(chan struct{})}
 	out.flushes = append(out.flushes, f)
-	c.sends.stream.fence()
+	c.sends.fence()
 	if err := c.sleep(ctx, f.done); err != nil {
 		return fmt.Errorf("%d sends are unfinished: %w", f.left, c.explain(err))
 	}

@@ -5,8 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
+
+	"github.com/gojms/gojms/internal/schedule"
 )
 
 // outgoing is the connection's own copy of a message to send.
@@ -84,14 +85,25 @@ func (o *outgoing) copyContents() (err error) {
 		if o.Properties, err = cp.fields(o.Properties, 1); err != nil {
 			return fmt.Errorf("property %w", err)
 		}
-		for name := range o.Properties {
-			o.scheduled = o.scheduled || strings.HasPrefix(name, "AMQ_SCHEDULED_")
-		}
-		if o.scheduled { // left over from an earlier schedule, it would make the broker skip this one
-			delete(o.Properties, "scheduledJobId")
-		}
+		err = o.checkScheduleProperties()
 	}
 	o.size = cp.size
+	return err
+}
+
+// checkScheduleProperties deals with a schedule that was written as properties, as Java programs do.
+func (o *outgoing) checkScheduleProperties() (err error) {
+	for _, name := range [...]string{schedule.Delay, schedule.Period, schedule.Repeat, schedule.Cron} {
+		if value := o.Properties[name]; value != nil && value != "" {
+			if o.Properties[name], err = schedule.PropertyValue(name, fmt.Sprint(value)); err != nil {
+				return err
+			}
+			o.scheduled = true
+		}
+	}
+	if o.scheduled { // left over from an earlier schedule, it would make the broker skip this one
+		delete(o.Properties, schedule.JobID)
+	}
 	return nil
 }
 

@@ -2,6 +2,7 @@ package jms
 
 import (
 	"context"
+	"hash/maphash"
 	"sync/atomic"
 	"time"
 
@@ -13,6 +14,9 @@ import (
 // that a queue limited to 1 MB keeps free.
 const groupBytes = 288 << 10
 
+// maxChannels bounds the sockets that full queues can pin.
+const maxChannels = 64
+
 // pipeline is group commit. The broker syncs its journal once for each confirmed send or commit, and
 // works through a socket's commands one by one. So the pipeline keeps one unit in flight, and the
 // jobs that arrive meanwhile leave together as the next.
@@ -22,7 +26,7 @@ const groupBytes = 288 << 10
 type pipeline struct {
 	conn     *Connection
 	channels []*channel
-	stream   *stream // of the pipeline for sends only
+	streams  []*stream // of the pipeline for sends only: for confirmed sends, and for unconfirmed ones
 
 	lanes  map[laneKey]*lane
 	ready  deque.Deque[*lane] // those whose first job can join a unit
@@ -45,12 +49,18 @@ type lane struct {
 	ready bool // is in pipeline.ready
 	busy  bool // has jobs in a unit
 
-	streamCount, streamBytes int // on the stream and unanswered
-	windowCount, windowBytes int // windowed and without an outcome
+	stream                   *stream // that it last used
+	streamCount, streamBytes int     // on that stream and unanswered
+	windowCount, windowBytes int     // windowed and without an outcome
+	room                     signal  // the window may have some
 }
 
+var laneSeed = maphash.MakeSeed()
+
+// laneKey sets a transaction with several destinations apart, since any of them may hold it up.
 type laneKey struct {
 	dest     Destination
+	others   uint64
 	consumer *Consumer
 }
 
@@ -62,7 +72,7 @@ func (c *Connection) newPipeline() *pipeline {
 
 // lane returns the lane for j. The sweeper removes lanes that are empty.
 func (p *pipeline) lane(j *job) *lane {
-	key := laneKey{dest: j.dest}
+	key := laneKey{dest: j.dest, others: j.others}
 	if len(j.acks) > 0 {
 		key = laneKey{consumer: j.acks[0].consumer}
 	}
@@ -78,7 +88,7 @@ func (p *pipeline) lane(j *job) *lane {
 func (p *pipeline) enqueue(l *lane, j *job) {
 	c := p.conn
 	j.lane = l
-	j.alone = j.alone || len(j.sends) > 0 && !j.atomic && j.sends[0].scheduled // its job is stored after a commit
+	j.alone = j.alone || j.scheduled()
 	c.outbound.jobs++
 	l.queue.PushBack(j)
 	c.main.open()
@@ -90,7 +100,7 @@ func (p *pipeline) enqueue(l *lane, j *job) {
 func (p *pipeline) run(ctx context.Context, j *job) error {
 	c := p.conn
 	j.result = make(chan error, 1)
-	if _, ok := ctx.Deadline(); !ok {
+	if _, ok := ctx.Deadline(); !ok && !j.patient {
 		j.timeout = c.cfg.SendTimeout
 	}
 	p.awaited = max(p.awaited-1, 0)
@@ -155,20 +165,22 @@ func (l *lane) head() *job {
 }
 
 // advance streams the lane's first jobs, or lines the lane up for the next unit. Units and the
-// stream use different sockets, so a lane keeps its order by finishing with one before the other.
+// streams use different sockets, so a lane keeps its order by finishing with one before the next.
 func (l *lane) advance() {
 	p := l.pipe
 	for !l.busy && !l.ready && p.conn.main.link != nil {
-		switch j := l.head(); {
-		case j == nil:
+		j := l.head()
+		if j == nil {
 			return
-		case p.stream.takes(j):
-			if !p.stream.send(j) {
+		}
+		switch s := p.streamFor(j); {
+		case l.streamCount > 0 && l.stream != s:
+			l.stream.fence()
+			return
+		case s != nil:
+			if !s.send(j) {
 				return
 			}
-		case l.streamCount > 0:
-			p.stream.fence()
-			return
 		default:
 			l.ready = true
 			p.ready.PushBack(l)
@@ -210,7 +222,7 @@ func (p *pipeline) freeChannel() *channel {
 			down = ch
 		}
 	}
-	if down == nil && p.stream != nil && len(p.channels) < maxChannels {
+	if down == nil && p == p.conn.sends && len(p.channels) < maxChannels {
 		down = p.conn.newChannel(p)
 		p.channels = append(p.channels, down)
 	}
@@ -238,7 +250,7 @@ func (p *pipeline) collect(ch *channel) *unit {
 		}
 		p.ready.PopFront()
 		l.ready = false
-		for ; j != nil && !p.stream.takes(j) && u.fits(j, limit); j = l.head() {
+		for ; j != nil && p.streamFor(j) == nil && u.fits(j, limit); j = l.head() {
 			l.queue.PopFront()
 			l.busy = true
 			u.jobs = append(u.jobs, j)

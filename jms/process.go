@@ -91,6 +91,7 @@ func (k *Consumer) endTx(ctx context.Context, tx *Tx, result error) {
 	if tx.ended {
 		return
 	}
+	tx.job.patient = true // a full queue or an outage must not cost the messages an attempt
 	if result == nil && len(tx.hooks) == 0 && tx.receivers == nil {
 		k.commitLater(tx)
 		return
@@ -111,7 +112,6 @@ func (k *Consumer) endTx(ctx context.Context, tx *Tx, result error) {
 
 func (k *Consumer) commitLater(tx *Tx) {
 	j := &tx.job
-	j.patient = true
 	j.then = func(err error) {
 		tx.settle(err)
 		k.reportCommit(tx, err)

@@ -176,3 +176,63 @@ func TestBadConsumerSettingsAreNamed(t *testing.T) {
 		}
 	})
 }
+
+func TestARefusedUnconfirmedSendIsReportedByFlush(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.broker.RefuseNextSend(orders, "no room")
+		require.NoError(r, r.conn.SendUnconfirmed(r.ctx, orders, jms.NewEmptyMessage()))
+		elapse(time.Second)
+		assert.ErrorContains(r, r.conn.Flush(r.ctx), "no room")
+	})
+}
+
+func TestAnotherCallsFailureAsTheCauseOfAContextIsNoOutcome(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.broker.RefuseNextSend(other, "no room")
+		ctx, cancel := context.WithCancelCause(r.ctx)
+		cancel(r.conn.Send(ctx, other, jms.NewEmptyMessage()))
+		err := r.conn.Send(ctx, orders, jms.NewEmptyMessage())
+		assertOutcome(r, jms.ErrNotSent, err)
+		assert.ErrorContains(r, err, "no room")
+	})
+}
+
+func TestASecondAckIsAsDoubtfulAsTheFirst(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.seed(orders, 1)
+		msg := r.receive(r.consumer(jms.IndividualAck, orders, jms.ConsumerConfig{}))
+		r.broker.StallLinks()
+		ctx, cancel := context.WithTimeout(r.ctx, time.Second)
+		defer cancel()
+		require.ErrorIs(r, msg.Ack(ctx), jms.ErrOutcomeUnknown)
+		r.broker.CutLinks()
+		elapse(5 * time.Second)
+		assert.ErrorIs(r, msg.Ack(r.ctx), jms.ErrOutcomeUnknown)
+	})
+}
+
+func TestASchedulePropertyIsCheckedAndTyped(t *testing.T) {
+	withRig(t, func(r *rig) {
+		msg := jms.NewEmptyMessage()
+		assert.ErrorContains(r, msg.SetSchedule(jms.Schedule{Cron: "0 9 * * MON"}), `numbers from 0 to 6 in place of "MON"`)
+		for name, value := range map[string]any{"AMQ_SCHEDULED_CRON": "61 * * * *", "AMQ_SCHEDULED_DELAY": 1.5, "AMQ_SCHEDULED_REPEAT": "often"} {
+			bad := msg.Clone()
+			require.NoError(r, bad.SetProperty(name, value))
+			assertOutcome(r, jms.ErrNotSent, r.conn.SendBatch(r.ctx, orders, []*jms.Message{msg, bad}))
+		}
+
+		require.NoError(r, errors.Join(msg.SetProperty("AMQ_SCHEDULED_PERIOD", 1000), msg.SetProperty("AMQ_SCHEDULED_REPEAT", 2)))
+		require.NoError(r, r.conn.Send(r.ctx, orders, msg))
+		elapse(time.Minute)
+		assert.Equal(r, 3, r.broker.Depth(orders))
+	})
+}
+
+func TestABatchWithAScheduleIsNotRepeatedInDoubt(t *testing.T) {
+	withRig(t, func(r *rig) {
+		msgs := numbered(2)
+		require.NoError(r, msgs[1].SetSchedule(jms.Schedule{Delay: time.Hour}))
+		r.broker.DropNextCommit(false)
+		assertOutcome(r, jms.ErrOutcomeUnknown, r.conn.SendBatch(r.ctx, orders, msgs))
+	})
+}

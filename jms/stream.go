@@ -23,14 +23,30 @@ type stream struct {
 	unfencedBytes int
 }
 
-// takes reports whether j belongs on the stream. There must be a main link.
-func (s *stream) takes(j *job) bool {
-	if s == nil || j.atomic {
-		return false
-	}
-	return j.unconfirmed || !j.sends[0].Persistent || j.dest.IsTemporary() ||
-		!s.pipe.conn.main.link.info.Capabilities.GroupCommit
+func (c *Connection) newStream() *stream {
+	s := &stream{pipe: c.sends, channel: c.newChannel(c.sends)}
+	s.channel.stream = s
+	return s
 }
+
+// streamFor returns the stream that j belongs on, or nil. There must be a main link.
+//
+// Unconfirmed sends have one to themselves. At a full queue the broker sets a confirmed send aside,
+// but stops reading the socket of an unconfirmed one.
+func (p *pipeline) streamFor(j *job) *stream {
+	switch {
+	case j.atomic:
+		return nil
+	case j.unconfirmed:
+		return p.streams[1]
+	case !j.sends[0].Persistent || j.dest.IsTemporary() || !p.conn.main.link.info.Capabilities.GroupCommit:
+		return p.streams[0]
+	}
+	return nil
+}
+
+// fence fences the unconfirmed sends so far.
+func (p *pipeline) fence() { p.streams[1].fence() }
 
 // send takes j from the head of its lane and sends it, unless it must wait.
 func (s *stream) send(j *job) bool {
@@ -45,6 +61,7 @@ func (s *stream) send(j *job) bool {
 		return false
 	}
 	l.queue.PopFront()
+	l.stream = s
 	l.streamCount++
 	l.streamBytes += j.size
 	j.streamed = true

@@ -2,6 +2,7 @@ package jms
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -36,18 +37,19 @@ func (c *Connection) sweep() {
 		}
 	}
 
-	s := c.sends.stream
-	s.compact()
-	stalled := s.channel.link != nil && s.sent.Len() > 0 && now.Sub(s.heard) >= blockedAfter
-	s.fence()
-	lanes := 0
+	stalled, lanes := false, 0
+	for _, s := range c.sends.streams {
+		s.compact()
+		stalled = stalled || s.channel.link != nil && s.sent.Len() > 0 && now.Sub(s.heard) >= blockedAfter
+		s.fence()
+	}
 	for _, p := range c.pipelines {
 		stalled = p.sweep(now) || stalled
 		lanes += len(p.lanes)
 	}
 	c.watchers.stalled = stalled
 	c.updateBlocked()
-	c.outbound.room.broadcast()
+	c.wakeSenders()
 
 	if lanes > 0 {
 		c.sweeper.Reset(sweepEvery)
@@ -77,8 +79,10 @@ func (c *Connection) unfinishedJobs() []*job {
 			jobs = append(jobs, j)
 		}
 	}
-	for j := range c.sends.stream.sent.All() {
-		add(j)
+	for _, s := range c.sends.streams {
+		for j := range s.sent.All() {
+			add(j)
+		}
 	}
 	for _, p := range c.pipelines {
 		for _, ch := range p.channels {
@@ -132,11 +136,14 @@ func (u *unit) watch(now time.Time) bool {
 	}
 	p.soloUntil = now.Add(cautiousFor)
 	patience := splitAfter
-	if p.stream == nil {
+	if p != p.conn.sends {
 		patience = splitCommitsAfter
 	}
 	split := len(u.jobs) > 1 && age >= patience
-	if !u.staging || u.doubt || u.channel == p.conn.main || !split && !u.withdrawn() {
+	switch {
+	case p.ready.Len() > 0 && len(p.channels) == maxChannels && !slices.ContainsFunc(u.jobs, func(j *job) bool { return !j.finished }):
+		split = false // others need the socket, and nobody waits for this answer
+	case !u.staging || u.doubt || u.channel == p.conn.main || !split && !u.withdrawn():
 		return true
 	}
 	if split {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"time"
 )
 
@@ -67,6 +68,9 @@ func (tx *Tx) add(j *job) error {
 	own := &tx.job
 	own.began = cmp.Or(own.began, tx.conn.main.link)
 	own.dest = cmp.Or(own.dest, j.dest)
+	if j.dest != own.dest {
+		own.others |= 1 << (maphash.Comparable(laneSeed, j.dest) % 64)
+	}
 	own.sends = append(own.sends, j.sends...)
 	own.size += j.size
 	if j.callback != nil {

@@ -134,7 +134,7 @@ func (u *unit) interrupt(cause error) {
 	u.staging, u.doubt = false, true
 	for _, j := range u.jobs {
 		j.written, j.doubt = false, true
-		if j.transaction {
+		if j.transaction || j.atomic && j.scheduled() {
 			j.finish(cause)
 		}
 	}

@@ -46,6 +46,11 @@ func contextErr(ctx context.Context) error {
 		return nil
 	}
 	cause := context.Cause(ctx)
+	for _, outcome := range [...]error{ErrNotSent, ErrRefused, ErrOutcomeUnknown, ErrRolledBack, ErrStale, ErrDisconnected} {
+		if errors.Is(cause, outcome) { // another call's, as an errgroup passes on, which must not pass for this one's
+			return fmt.Errorf("%w: %s", err, cause.Error())
+		}
+	}
 	if errors.Is(cause, err) {
 		return cause
 	}

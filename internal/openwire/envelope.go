@@ -5,16 +5,17 @@ import (
 	"math"
 	"time"
 
+	"github.com/gojms/gojms/internal/schedule"
 	"github.com/gojms/gojms/jms"
 )
 
 // The properties that ActiveMQ's scheduler reads.
 const (
-	ScheduledDelay  = "AMQ_SCHEDULED_DELAY"
-	ScheduledPeriod = "AMQ_SCHEDULED_PERIOD"
-	ScheduledRepeat = "AMQ_SCHEDULED_REPEAT"
-	ScheduledCron   = "AMQ_SCHEDULED_CRON"
-	ScheduledJobID  = "scheduledJobId"
+	ScheduledDelay  = schedule.Delay
+	ScheduledPeriod = schedule.Period
+	ScheduledRepeat = schedule.Repeat
+	ScheduledCron   = schedule.Cron
+	ScheduledJobID  = schedule.JobID
 )
 
 // SetHeaders makes x a message with the headers that a sender sets in e, and nothing else. The id is

@@ -4,11 +4,13 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/gojms/gojms/internal/openwire"
+	"github.com/gojms/gojms/internal/schedule"
 	"github.com/gojms/gojms/internal/stomp"
 	"github.com/gojms/gojms/jms"
 )
@@ -19,8 +21,8 @@ func (c *converter) send(f *stomp.Frame) error {
 		return refuse("SEND received without a Destination specified!")
 	}
 	headers := make(map[string]string, len(f.Headers))
-	for i := len(f.Headers) - 1; i >= 0; i-- {
-		headers[f.Headers[i].Name] = f.Headers[i].Value
+	for _, h := range slices.Backward(f.Headers) { // the first of a name wins
+		headers[h.Name] = h.Value
 	}
 	m := &openwire.Message{ProducerID: c.producer(), Priority: jms.DefaultPriority, Timestamp: time.Now().UnixMilli()}
 	err := c.setBody(m, headers, f.Body)
@@ -103,7 +105,7 @@ func (c *converter) setHeaders(m *openwire.Message, headers map[string]string) (
 			}
 			isField, err := c.setField(m, name, value)
 			if !isField {
-				properties[name], err = stomp.PropertyValue(name, value)
+				properties[name], err = schedule.PropertyValue(name, value)
 			}
 			if err != nil {
 				return fmt.Errorf("header %q: %w", name, err)

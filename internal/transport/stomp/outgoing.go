@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/gojms/gojms/internal/openwire"
+	"github.com/gojms/gojms/internal/schedule"
 	wire "github.com/gojms/gojms/internal/stomp"
 	"github.com/gojms/gojms/jms"
 )
@@ -62,7 +63,8 @@ func (d *driver) stamp(e *jms.Envelope) {
 		b = wire.AppendEscaped(wire.AppendEscaped(b, d.name, d.version), ":1:1:", d.version)
 		b = strconv.AppendInt(b, e.Sequence, 10)
 	}
-	d.out.Buf = append(b, '\n')
+	b = append(b, '\n')
+	d.out.Buf = b
 }
 
 func (d *driver) fields(e *jms.Envelope, extra *wire.Extra) {
@@ -113,7 +115,7 @@ func (d *driver) properties(properties map[string]any, extra *wire.Extra) {
 		if !ok {
 			d.refuse(unsupported(fmt.Sprintf("property %.80q, which is not a string, number or boolean", name)))
 		}
-		_, err := wire.PropertyValue(name, text)
+		_, err := schedule.PropertyValue(name, text)
 		d.refuse(err)
 		plain := !wire.Reserved(name) && fits(name, text) && (written < maxProperties || strings.HasPrefix(name, "AMQ_"))
 		if plain {

@@ -1,40 +1,50 @@
-package stomp
+// Package schedule knows what ActiveMQ's scheduler accepts. A client must check before it sends: the
+// broker reads a transaction's schedules only after the commit, and hangs up on a bad STOMP header.
+package schedule
 
 import (
 	"fmt"
 	"strconv"
 	"strings"
-
-	"github.com/gojms/gojms/internal/openwire"
 )
 
-// PropertyValue returns the property that Classic makes of a header: its text, or a number for the
-// scheduler. Where there is an error, Classic closes the socket without a word.
+// The scheduler's properties.
+const (
+	Delay  = "AMQ_SCHEDULED_DELAY"
+	Period = "AMQ_SCHEDULED_PERIOD"
+	Repeat = "AMQ_SCHEDULED_REPEAT"
+	Cron   = "AMQ_SCHEDULED_CRON"
+	// JobID marks a message that the scheduler has delivered, and will not schedule again.
+	JobID = "scheduledJobId"
+)
+
+// PropertyValue returns a property's value in the type that the scheduler needs: a number, or else the text.
 func PropertyValue(name, text string) (any, error) {
 	switch name {
-	case openwire.ScheduledDelay, openwire.ScheduledPeriod:
+	case Delay, Period:
 		if n, err := strconv.ParseInt(text, 10, 64); err == nil && n >= 0 {
 			return n, nil
 		}
-	case openwire.ScheduledRepeat:
+	case Repeat:
 		if n, err := strconv.ParseInt(text, 10, 32); err == nil && n >= 0 {
 			return int32(n), nil
 		}
-	case openwire.ScheduledCron:
-		return text, checkCron(text)
+	case Cron:
+		return text, CheckCron(text)
 	default:
 		return text, nil
 	}
 	return nil, fmt.Errorf("%s must be a whole number, not negative and not too large: %.40q", name, text)
 }
 
-// cronRanges are what Classic allows in each field, which for some is one more than makes sense.
+// cronRanges are what ActiveMQ allows in each field, which for some is one more than makes sense.
 var cronRanges = [...][2]int{{0, 60}, {0, 24}, {1, 32}, {1, 12}, {0, 6}}
 
-func checkCron(expression string) error {
+// CheckCron reports a cron expression that ActiveMQ would refuse.
+func CheckCron(expression string) error {
 	fields := strings.Fields(expression)
 	if len(fields) != len(cronRanges) {
-		return fmt.Errorf("cron expression %.80q does not have five fields", expression)
+		return fmt.Errorf("cron expression %.80q needs five fields: minute, hour, day, month and weekday", expression)
 	}
 	for i, field := range fields {
 		if low, high := cronRanges[i][0], cronRanges[i][1]; !validCronField(field, low, high) {
