@@ -60,6 +60,9 @@ func (c *Conn) open(ctx context.Context, handshake func(c *Conn) error) (err err
 		return err
 	}
 	c.stream = c.raw
+	if tcp, ok := c.raw.(*net.TCPConn); ok {
+		c.stream = &gatherer{TCPConn: tcp}
+	}
 	c.In = bufio.NewReaderSize(listener{c}, c.Options.IOBufferSize)
 	stop := context.AfterFunc(ctx, func() { c.raw.Close() })
 
@@ -152,7 +155,7 @@ func (c *Conn) secure(ctx context.Context) error {
 		}
 	})
 
-	client := tls.Client(c.raw, config)
+	client := tls.Client(c.stream, config)
 	c.stream = client
 	err := client.Handshake()
 	if err == nil {
