@@ -2,6 +2,7 @@ package servers
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
 	"syscall"
 )
@@ -39,6 +40,8 @@ type ActiveMQ struct {
 	NoScheduler bool
 	// StoreLimit is the size of the store in bytes. 8 MiB is a good small one.
 	StoreLimit int
+	// STOMPFrameLimit is the most bytes in a frame on the stomp and stomp+nio connectors.
+	STOMPFrameLimit int
 	// UpdateClusterClients makes the broker tell failover clients of the cluster's members.
 	UpdateClusterClients bool
 	// FullJIT gives the JVM its best speed, in place of its quickest start.
@@ -68,6 +71,9 @@ func (a ActiveMQ) configure(s *Server) error {
 		connectors[i] = s.URL(scheme)
 		if a.ClientCertificates && strings.HasSuffix(scheme, "ssl") {
 			connectors[i] += "?needClientAuth=true"
+		}
+		if a.STOMPFrameLimit > 0 && (scheme == "stomp" || scheme == "stomp+nio") {
+			connectors[i] += "?wireFormat.maxFrameSize=" + strconv.Itoa(a.STOMPFrameLimit)
 		}
 	}
 	s.set("CONNECTORS", strings.Join(connectors, " "))

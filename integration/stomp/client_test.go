@@ -36,7 +36,8 @@ func TestRabbitMQIsRecognised(t *testing.T) {
 }
 
 func TestStrictBroker(t *testing.T) {
-	s := servers.Start(t, servers.ActiveMQ{Logins: true, NoScheduler: true})
+	const frameLimit = 500_000
+	s := servers.Start(t, servers.ActiveMQ{Logins: true, NoScheduler: true, STOMPFrameLimit: frameLimit})
 	as := func(user, password, scheme string) string {
 		return scheme + "://" + user + ":" + password + "@" + s.Addr(scheme)
 	}
@@ -45,6 +46,11 @@ func TestStrictBroker(t *testing.T) {
 	t.Run("the traps on the nio connector", func(t *testing.T) {
 		stomptest.Traps(t, as(servers.User, servers.Password, "stomp+nio"), admin)
 	})
+	for _, scheme := range []string{"stomp", "stomp+nio"} {
+		t.Run("an oversized message on "+scheme, func(t *testing.T) {
+			stomptest.Oversized(stomptest.NewRig(t, as(servers.User, servers.Password, scheme), admin), frameLimit)
+		})
+	}
 	t.Run("a wrong password", func(t *testing.T) {
 		_, err := gojms.Connect(testkit.Context(t), as(servers.User, "wrong", "stomp"))
 		assert.ErrorIs(t, err, jms.ErrAuthentication)

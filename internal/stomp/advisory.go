@@ -37,7 +37,9 @@ var subjects = []openwire.Object{
 	new(openwire.ConnectionInfo), new(openwire.ConsumerInfo), new(openwire.ProducerInfo),
 	new(openwire.DestinationInfo), new(openwire.RemoveInfo), new(openwire.RemoveSubscriptionInfo),
 	new(openwire.BrokerInfo), new(openwire.Message),
-	openwire.ConnectionID(""), openwire.ConsumerID{}, openwire.ProducerID{},
+	openwire.ConnectionID(""),
+	openwire.ConsumerID{},
+	openwire.ProducerID{},
 }
 
 // AdvisoryElement returns the element of what an advisory is about, without its lists and bytes.

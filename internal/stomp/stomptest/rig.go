@@ -42,7 +42,8 @@ func NewRig(t *testing.T, stompURL, openWireURL string, options ...gojms.Option)
 	r.Stomp = r.Connect(stompURL, append(options, gojms.WithWatcher(func(e jms.Event) {
 		if e.Kind == jms.EventInterrupted {
 			t.Error("interrupted:", e.Err)
-		} else if e.Kind == jms.EventFault {
+		}
+		if e.Kind == jms.EventFault {
 			r.Faults <- e.Err
 		}
 	}))...)

@@ -57,9 +57,10 @@ func Traps(t *testing.T, stompURL, openWireURL string) {
 func anyProperty(r *Rig) {
 	want := map[string]any{
 		"escapes": "a:b\nc\\n\r", "spaces": "  x  ", "empty": "", "zero": "a\x00\x00b", "emoji": "é😀",
-		"long": strings.Repeat(":", 30000), "a:b": "colon", "a\n\nb": "lines", " a b ": "spaces", `a\cb`: "slash", "é": "accent",
+		"long": strings.Repeat(":", 30000), "a:b": "colon", "a\n\nb": "lines", `a\cb`: "slash", "é": "accent",
 	}
-	for _, name := range strings.Fields(`destination receipt transaction content-length content-type amq-msg-type transformation
+	want[" a b "] = "spaces"
+	for name := range strings.FieldsSeq(`destination receipt transaction content-length content-type amq-msg-type transformation
 		correlation-id expires timestamp priority type reply-to persistent message-id redelivered subscription ack id browser
 		original-destination gojmsId gojmsExtra0`) {
 		want[name] = "mine"
@@ -79,7 +80,7 @@ func anyProperty(r *Rig) {
 		require.NoError(r, err)
 		assert.Len(r, properties, len(want))
 		for name, value := range want {
-			assert.True(r, value == properties[name], "%q is %.80q", name, properties[name])
+			assert.Equal(r, value, properties[name], "%q", name)
 		}
 		assert.Equal(r, []any{"ID:chosen", "body", "", 4, true, time.Time{}, jms.Destination{}, msg.CorrelationID()},
 			[]any{got.ID(), r.Text(got), got.Type(), got.Priority(), got.Persistent(), got.Expiration(), got.ReplyTo(), got.CorrelationID()})
