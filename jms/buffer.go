@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gojms/gojms/internal/deque"
@@ -47,7 +46,7 @@ func (k *Consumer) deliver(d *delivery) {
 		d.arrived = time.Now()
 	}
 	switch {
-	case k.cfg.NoLocal && strings.HasPrefix(d.env.ID, k.conn.id):
+	case k.cfg.NoLocal && k.conn.published(&d.env):
 		k.acknowledge(d)
 	case !k.recall(d):
 		k.offer(d)

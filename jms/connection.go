@@ -52,6 +52,9 @@ type Connection struct {
 	temps    map[Destination]struct{}
 	setbacks setbacks
 	watchers watchers
+
+	noLocal      bool // there has been a no-local consumer
+	publications recent[publication, bool]
 }
 
 // NewConnection returns a connection over t that dials when it is first used. Most programs call

@@ -91,6 +91,7 @@ func (k *Consumer) start(ctx context.Context) (err error) {
 	if s.closed {
 		return errSessionClosed
 	}
+	c.noLocal = c.noLocal || k.cfg.NoLocal
 	s.consumers, k.channel.consumers[k] = append(s.consumers, k), struct{}{}
 	for k.subscribe(); !k.established && k.err == nil; {
 		if err := c.sleep(ctx, k.changed.next()); err != nil {

@@ -27,7 +27,7 @@ type ConsumerConfig struct {
 	// By default it follows the consumer's speed: about a second of work, up to 1,000 messages or 16 MiB.
 	Prefetch *int
 
-	// NoLocal skips a topic's messages whose ids this connection made.
+	// NoLocal skips the messages that this connection itself sends to the topic.
 	NoLocal bool
 	// Exclusive asks for all of a queue's messages, while other exclusive consumers stand by.
 	Exclusive bool

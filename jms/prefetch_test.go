@@ -115,3 +115,19 @@ func TestAnAbandonedPullTakesNoMessage(t *testing.T) {
 		assert.ErrorIs(r, err, jms.ErrNoMessage)
 	})
 }
+
+func TestNoLocalSkipsOwnMessagesWhateverTheirIDs(t *testing.T) {
+	withRig(t, func(r *rig) {
+		k := r.consumer(jms.AutoAck, prices, jms.ConsumerConfig{NoLocal: true})
+		for i, id := range []string{"", r.conn.NewID(), "price-17"} {
+			msg := numbered(3)[i]
+			msg.SetID(id)
+			require.NoError(r, r.conn.Send(r.ctx, prices, msg))
+		}
+		elapse(time.Second)
+		foreign := jms.NewTextMessage("foreign")
+		foreign.SetID("price-17")
+		require.NoError(r, r.connect().Send(r.ctx, prices, foreign))
+		assert.Equal(r, []string{"foreign"}, r.texts(r.receive(k)))
+	})
+}

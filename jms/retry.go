@@ -1,9 +1,6 @@
 package jms
 
-import (
-	"cmp"
-	"time"
-)
+import "time"
 
 // setback is what a connection remembers of a message that has failed. It outlasts the delivery, so
 // that a reconnect or a new consumer neither forgets the attempts nor cuts the wait short.
@@ -30,11 +27,8 @@ func (d *delivery) key() setbackKey {
 	return setbackKey{e.ID, d.consumer.cfg.Durable, e.Destination, e.OriginalDestination, e.Sequence, e.Timestamp.UnixMilli()}
 }
 
-// setbacks holds the latest setbacks. Some are never forgotten, as another process takes their
-// messages, so the older half goes whenever the newer is full.
-type setbacks struct{ newer, older map[setbackKey]*setback }
-
-const setbacksKept = 16384
+// setbacks holds only the latest, since those whose messages another process takes are never forgotten.
+type setbacks struct{ recent[setbackKey, *setback] }
 
 // of returns the setback of d, which it starts if there is none.
 func (s *setbacks) of(d *delivery) *setback {
@@ -43,30 +37,26 @@ func (s *setbacks) of(d *delivery) *setback {
 	}
 	d.setback = &setback{holder: d}
 	if k := d.consumer; d.env.ID != "" && (k.dest.IsQueue() || !k.volatile()) {
-		if s.newer == nil || len(s.newer) >= setbacksKept {
-			s.newer, s.older = map[setbackKey]*setback{}, s.newer
-		}
 		d.setback.key = d.key()
-		s.newer[d.setback.key] = d.setback
+		s.put(d.setback.key, d.setback)
 	}
 	return d.setback
 }
 
 func (s *setbacks) forget(b *setback) {
 	if b != nil {
-		delete(s.newer, b.key)
-		delete(s.older, b.key)
+		s.delete(b.key)
 	}
 }
 
 // recall takes up a new delivery where its message left off, and reports whether it had failed before.
 func (k *Consumer) recall(d *delivery) bool {
 	s := &k.conn.setbacks
-	if len(s.newer)+len(s.older) == 0 || k.purpose == browsing {
+	if s.empty() || k.purpose == browsing {
 		return false
 	}
 	key := d.key()
-	b := cmp.Or(s.newer[key], s.older[key])
+	b := s.get(key)
 	if b == nil || b.holder != nil { // then this is only its twin
 		return false
 	}

@@ -88,6 +88,7 @@ func (c *Connection) admit(ctx context.Context, j *job, tx *Tx) error {
 		if err := c.vet(ctx, o); err != nil {
 			return err
 		}
+		c.notePublication(&o.Envelope)
 	}
 	switch err := c.unusable(); {
 	case err != nil:
