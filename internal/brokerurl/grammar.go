@@ -12,9 +12,12 @@ import (
 const maxMembers = 256
 
 var (
-	xmlAmpersand = regexp.MustCompile(`(?i)&(amp;|#0*38;|#x0*26;)+`)
-	// propertiesFile undoes what java.util.Properties.store does to a URL.
-	propertiesFile = strings.NewReplacer(`\:`, ":", `\=`, "=")
+	ampersand    = regexp.MustCompile(`(?i)&(amp;|#0*38;|#x0*26;)+|\\u0026`) // as XML and JSON write it
+	continuation = regexp.MustCompile(`\\\r?\n\s*`)
+	// escapedURL finds a backslash that a properties file, JSON or a shell has put before the URL's
+	// own punctuation. Without one, a backslash is part of a password or a value.
+	escapedURL = regexp.MustCompile(`\\://|:\\/\\/|^(?i:failover:)?\\\(|\\\?[\w.]+\\?=[^@]*$|\\\?[\w.]+\\=`)
+	escape     = regexp.MustCompile(`\\([[:punct:] ])`)
 )
 
 // tidy removes what a URL picks up in files, shells and web pages.
@@ -25,10 +28,10 @@ func tidy(text string) string {
 			text = trim(strings.TrimSuffix(inner, quotes[1]))
 		}
 	}
-	if strings.Contains(text, `\://`) {
-		text = propertiesFile.Replace(text)
+	if text = continuation.ReplaceAllString(text, ""); escapedURL.MatchString(text) {
+		text = escape.ReplaceAllString(text, "$1")
 	}
-	return xmlAmpersand.ReplaceAllString(text, "&")
+	return ampersand.ReplaceAllString(text, "&")
 }
 
 // trim removes spaces, and invisible characters such as a byte order mark, from both ends.

@@ -56,6 +56,12 @@ var spellings = map[string][]string{
 		"failover:(tcp://a:1?maxReconnectAttempts=5,tcp://b:2)", "failover:(tcp://a:1,tcp://b:2) ? MAXRECONNECTATTEMPTS = 5",
 		"failover:(tcp://a:1,tcp://b:2)?maxReconnectAttempts=5&maxReconnectAttempts=5", `failover\:(tcp\://a\:1,tcp\://b\:2)?maxReconnectAttempts\=5`,
 	},
+	"failover:(tcp://ann:p%23%21%5Cq@a:1,tcp://b:2)?timeout=1&randomize=false": {
+		`failover\:(tcp\://ann\:p\#\!\\q@a\:1,tcp\://b\:2)?timeout\=1&randomize\=false`,
+		`failover:\(tcp://ann:p\#\!\\q@a:1,tcp://b:2\)\?timeout\=1\&randomize\=false`,
+		`"failover:(tcp:\/\/ann:p#!\\q@a:1,tcp:\/\/b:2)?timeout=1\u0026randomize=false"`,
+		"failover:(tcp://ann:p#!\\q@a:1,\\\r\n    tcp://b:2)\\\n    ?timeout=1&randomize=false",
+	},
 	"failover:(tcp://[::1]:61616)?randomize=false":  {"failover:(tcp://[::1]:61616,)?randomize=false&", "failover:(tcp://[0:0:0:0:0:0:0:1])??randomize=FALSE"},
 	"failover:(tcp://a:1)?jms.prefetchPolicy.all=1": {"failover:(tcp://a:1?jms.prefetchPolicy.all=1)", "failover:(tcp://a:1)?nested.jms.prefetchPolicy.all=1"},
 	"failover:(tcp://a:1?keepAlive=true&connectionTimeout=2000)": {
@@ -63,7 +69,7 @@ var spellings = map[string][]string{
 	},
 	"tcp://a:1?timeout=1&jms.clientID=x": {
 		"tcp://a:1?timeout=1&amp;jms.clientID=x", "tcp://a:1?timeout=1&amp;amp;jms.clientID=x", "tcp://a:1?timeout=1&#38;jms.clientID=x",
-		"tcp://a:1/?jms.clientId=x&&timeout=1", "tcp://a:1?timeout=1\n  &jms.clientID=%78",
+		"tcp://a:1/?jms.clientId=x&&timeout=1", "tcp://a:1?timeout=1\n  &jms.clientID=%78", `tcp://a:1\?timeout=1\&jms.clientID=x`,
 	},
 }
 
@@ -79,7 +85,7 @@ func TestSpellingsMeanWhatTheCleanURLDoes(t *testing.T) {
 const passwordStart, passwordEnd = "Zq9", "Xk7"
 
 func TestAPasswordMayBeEscapedOrNot(t *testing.T) {
-	for _, middle := range []string{"", "@", ":", "/", "?", "#", "&", ",", "(", ")", " ", "+", "=", "@a/b?c", "),", "é", "${x}"} {
+	for _, middle := range []string{"", "@", ":", "/", "?", "#", "&", ",", "(", ")", " ", "+", "=", "@a/b?c", "),", "é", "${x}", `\`, `\?`, `\(`, `\:`} {
 		password := passwordStart + middle + passwordEnd
 		for _, typed := range []string{password, url.PathEscape(password)} {
 			for _, form := range []string{"tcp://ann:%s@a:1", "amqp://ann:%s@a:1/v?heartbeat=1", "failover:(tcp://b:2,stomp://ann:%s@a:1)?timeout=1"} {
