@@ -101,6 +101,13 @@ func (tx *Tx) ForbidSends(reason error) {
 	tx.noSends = reason
 }
 
+// SendsForbidden returns the reason that [Tx.ForbidSends] last set.
+func (tx *Tx) SendsForbidden() error {
+	tx.conn.mu.Lock()
+	defer tx.conn.mu.Unlock()
+	return tx.noSends
+}
+
 // SetRollbackOnly makes Commit roll back, and fail with cause, which may be nil.
 func (tx *Tx) SetRollbackOnly(cause error) {
 	tx.conn.mu.Lock()

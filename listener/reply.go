@@ -63,6 +63,9 @@ func (l *Listener) reply(ctx context.Context, dest jms.Destination, value any, c
 	if tx == nil {
 		return l.sendToTemporary(ctx, dest, msg)
 	}
+	if err := tx.SendsForbidden(); err != nil {
+		return fmt.Errorf("reply: %w", err)
+	}
 	tx.OnEnd(func(outcome error) {
 		if outcome != nil {
 			return

@@ -17,6 +17,7 @@ import (
 	"github.com/gojms/gojms/listener"
 	"github.com/gojms/gojms/mqtest"
 	"github.com/gojms/gojms/outbox"
+	"github.com/gojms/gojms/template"
 	"github.com/gojms/gojms/txmanager"
 )
 
@@ -68,8 +69,10 @@ func oneTransaction(r *rig) {
 func directSendsAreRefused(r *rig) {
 	marks := unique()
 	store := r.sqlStore(marks)
+	temp, err := r.conn.TempQueue(r.ctx)
+	require.NoError(r, err)
 	for i, mode := range []listener.Option{listener.Options(), listener.Transacted(), r.manager.Transacted()} {
-		failures := make(chan error, 2)
+		failures := make(chan error, 3)
 		c := r.container(mode, dedupe.Use(store), listener.Redelivery(jms.RedeliveryPolicy{MaxDeliveries: 1}),
 			listener.OnError(func(_ context.Context, _ *jms.Message, err error) { failures <- err }))
 		sender, replier := jms.Queue(fmt.Sprint("sender", i)), jms.Queue(fmt.Sprint("replier", i))
@@ -78,9 +81,10 @@ func directSendsAreRefused(r *rig) {
 			listener.ReplyTo(out)))
 		r.publish(sender, "a")
 		r.publish(replier, "b")
-		r.take(mqtest.DeadLetterQueue, 2)
-		assert.ErrorIs(r, receive(r, failures), dedupe.ErrDirectSend)
-		assert.ErrorIs(r, receive(r, failures), dedupe.ErrDirectSend)
+		require.NoError(r, r.template.Send(r.ctx, replier, "c", template.ReplyTo(temp)))
+		for range r.take(mqtest.DeadLetterQueue, 3) {
+			assert.ErrorIs(r, receive(r, failures), dedupe.ErrDirectSend)
+		}
 	}
 	assert.Zero(r, r.broker.Depth(out))
 	assert.Zero(r, r.count(marks))
