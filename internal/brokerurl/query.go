@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/gojms/gojms/internal/suggest"
@@ -57,6 +58,8 @@ func parseQuery(text string) (query, error) {
 			return nil, fmt.Errorf("option %s is not supported: %s", o.spelling(name), o.refusal)
 		case !hasValue:
 			return nil, fmt.Errorf(`option %s needs "=" and a value`, o.spelling(name))
+		case holdsOption(value) && o.names[0] != "priorityURIs":
+			return nil, fmt.Errorf(`option %s must be %s, with "&" before the next option`, o.spelling(name), o.takes)
 		}
 		value, err := url.QueryUnescape(trim(value))
 		if err != nil {
@@ -68,6 +71,16 @@ func parseQuery(text string) (query, error) {
 		afterPassword = afterPassword || strings.Contains(strings.ToLower(pair), "password")
 	}
 	return q, nil
+}
+
+var laterOption = regexp.MustCompile(`(?i)[;?,\s](?:nested\.)?([\w.]+)\s*=`)
+
+// holdsOption reports whether a value runs on into another option. As text, it would hide that
+// option, and put a password where a user name or a client id is shown.
+func holdsOption(value string) bool {
+	return slices.ContainsFunc(laterOption.FindAllStringSubmatch(value, -1), func(match []string) bool {
+		return optionsByName[strings.ToLower(match[1])] != nil
+	})
 }
 
 func (q query) set(o *option, value string) error {
