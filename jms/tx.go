@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
+	"sync/atomic"
 	"time"
 )
 
@@ -23,6 +24,7 @@ type Tx struct {
 	// receivers holds the consumers that ReceiveOne opened. They must outlive the commit.
 	receivers *Session
 
+	partial atomic.Bool
 	ended   bool
 	doomed  error
 	noSends error
@@ -107,6 +109,12 @@ func (tx *Tx) SendsForbidden() error {
 	defer tx.conn.mu.Unlock()
 	return tx.noSends
 }
+
+// SetPartial records that work which belongs with the transaction, such as a database's, has committed.
+func (tx *Tx) SetPartial() { tx.partial.Store(true) }
+
+// Partial reports whether [Tx.SetPartial] was called, so that a rollback does not undo everything.
+func (tx *Tx) Partial() bool { return tx.partial.Load() }
 
 // SetRollbackOnly makes Commit roll back, and fail with cause, which may be nil.
 func (tx *Tx) SetRollbackOnly(cause error) {

@@ -194,3 +194,20 @@ func TestAFailureOnAnotherConnectionDoomsTheSharedDatabaseTransaction(t *testing
 		assert.Zero(t, l.rows())
 	})
 }
+
+func TestAListenersHooksKnowThatTheDatabaseHasCommitted(t *testing.T) {
+	bubble.Run(t, func(t *testing.T, b *mqtest.Broker, conn *jms.Connection) {
+		l, c := newLedger(t, conn), listener.New(conn)
+		var log []string
+		listener.Handle(c, in, func(ctx context.Context, _ string) error {
+			return errors.Join(hooked(ctx, l.Manager, &log), l.Do(ctx, l.book))
+		}, listener.Transacted())
+		bubble.Publish(t, b, in, "payment")
+		b.RefuseNextSend(out, "no room")
+		require.NoError(t, c.Start(t.Context()))
+		synctest.Wait()
+		require.NoError(t, c.Stop(t.Context()))
+		assert.Equal(t, 1, l.rows())
+		assert.Equal(t, []string{"ok=false"}, log, "no rollback hook")
+	})
+}

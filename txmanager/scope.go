@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 
 	"github.com/gojms/gojms/jms"
 )
@@ -27,29 +26,19 @@ type scope struct {
 	sqlOptions sql.TxOptions
 	mu         sync.Mutex
 	afterSQL   []func()
-
-	// dbCommitted is shared by the scopes of one tx.
-	dbCommitted *atomic.Bool
 }
 
 type scopeKey struct{}
 
-// find returns the innermost scope in ctx that matches, or nil.
-func find(ctx context.Context, matches func(*scope) bool) *scope {
-	sc, _ := ctx.Value(scopeKey{}).(*scope)
-	for sc != nil && !matches(sc) {
-		sc = sc.outer
-	}
-	return sc
-}
-
-func scopeOf(ctx context.Context, tx *jms.Tx) *scope {
-	return find(ctx, func(sc *scope) bool { return sc.tx == tx })
-}
-
-// scopeOn returns the scope with a transaction on db. That is suspended whenever its broker's is.
+// scopeOn returns the innermost scope in ctx with a transaction on db, or nil. That is suspended
+// whenever its broker's is.
 func scopeOn(ctx context.Context, db *sql.DB) *scope {
-	return find(ctx, func(sc *scope) bool { return sc.sql != nil && sc.db == db && sc.conn.Tx(ctx) == sc.tx })
+	for sc, _ := ctx.Value(scopeKey{}).(*scope); sc != nil; sc = sc.outer {
+		if sc.sql != nil && sc.db == db && sc.conn.Tx(ctx) == sc.tx {
+			return sc
+		}
+	}
+	return nil
 }
 
 // enter joins the broker transaction in ctx, or begins one.
@@ -59,11 +48,6 @@ func (m *Manager) enter(ctx context.Context) (context.Context, *scope) {
 	if sc.owner = sc.tx == nil; sc.owner {
 		sc.tx = m.conn.Begin()
 		ctx = sc.tx.Bind(ctx)
-	}
-	if joined := scopeOf(ctx, sc.tx); joined != nil {
-		sc.dbCommitted = joined.dbCommitted
-	} else {
-		sc.dbCommitted = new(atomic.Bool)
 	}
 	return context.WithValue(ctx, scopeKey{}, sc), sc
 }
@@ -100,17 +84,17 @@ func (sc *scope) obstacle(ctx context.Context) error {
 func (sc *scope) commit(ctx context.Context) error {
 	if sc.sql != nil && sc.tx.Sends() > 0 { // an outage that is known must not end in a partial commit
 		if _, err := sc.conn.Capabilities(ctx); err != nil {
-			return sc.explain(fmt.Errorf("%w: %w", jms.ErrRolledBack, err))
+			return explain(sc.tx, fmt.Errorf("%w: %w", jms.ErrRolledBack, err))
 		}
 	}
 	if err := sc.obstacle(ctx); err != nil {
-		return sc.explain(err)
+		return explain(sc.tx, err)
 	}
 	if sc.sql != nil {
 		if err := sc.sql.Commit(); err != nil {
 			return fmt.Errorf("commit the database transaction: %w", err)
 		}
-		sc.dbCommitted.Store(true)
+		sc.tx.SetPartial()
 		sc.mu.Lock()
 		hooks := sc.afterSQL
 		sc.mu.Unlock()
@@ -121,10 +105,10 @@ func (sc *scope) commit(ctx context.Context) error {
 	if !sc.owner {
 		return nil
 	}
-	if sc.dbCommitted.Load() { // too late to give up; the connection's send timeout still applies
+	if sc.tx.Partial() { // too late to give up; the connection's send timeout still applies
 		ctx = context.WithoutCancel(ctx)
 	}
-	return sc.explain(sc.tx.Commit(ctx))
+	return explain(sc.tx, sc.tx.Commit(ctx))
 }
 
 // abandon rolls back what has not ended, unless cause is nil.
@@ -146,8 +130,8 @@ func (sc *scope) abandon(ctx context.Context, cause error) {
 }
 
 // explain turns the broker's failure into a partial commit, if a database has committed.
-func (sc *scope) explain(err error) error {
-	if err != nil && sc.dbCommitted != nil && sc.dbCommitted.Load() {
+func explain(tx *jms.Tx, err error) error {
+	if err != nil && tx.Partial() {
 		return &partialError{err}
 	}
 	return err

@@ -11,7 +11,6 @@
 package txmanager
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -183,10 +182,9 @@ func (m *Manager) AfterCompletion(ctx context.Context, fn func(ctx context.Conte
 	if err := tx.Err(); errors.Is(err, jms.ErrClosed) && !errors.Is(err, jms.ErrRolledBack) {
 		return err
 	}
-	sc := cmp.Or(scopeOf(ctx, tx), &scope{})
 	tx.OnEnd(func(outcome error) {
 		defer m.survive(ctx)
-		fn(context.WithoutCancel(m.conn.WithoutTx(ctx)), sc.explain(outcome))
+		fn(context.WithoutCancel(m.conn.WithoutTx(ctx)), explain(tx, outcome))
 	})
 	return nil
 }
