@@ -63,6 +63,8 @@ func TestABadURLIsAnErrorThatSaysWhy(t *testing.T) {
 		"tcp://a:1 tcp://b:2":          `"," between brokers`,
 		"tcp://a:1;tcp://b:2":          `"," between brokers`,
 		"tcp://a:1/orders":             "takes no path",
+		"failover:(ssl://a,b)":         "member 2 has no scheme",
+		"amqp://ann:x@a:5672,b:5672":   "member 2 has no scheme",
 		"a:1,tcp://b:x":                "member 2: the port",
 
 		"vm://localhost?broker.persistent=false": "mqtest",

@@ -69,6 +69,10 @@ func parse(text string) (URL, error) {
 		}
 	}
 
+	if err := checkSchemes(parts.members, u.Members); err != nil {
+		return URL{}, err
+	}
+
 	var s settings
 	for i := range u.Members {
 		maps.Copy(own[i], shared) // as in Java, a nested option beats the member's own
@@ -81,6 +85,15 @@ func parse(text string) (URL, error) {
 	u.Client, u.Failover = s.client, s.failoverConfig(u.List)
 	u.Client.Redelivery = s.redelivery.policy()
 	return u, s.markPriorities(u.Members)
+}
+
+// checkSchemes refuses a list such as "ssl://a,b", whose writer cannot have meant b to be tcp://.
+func checkSchemes(texts []string, members []Member) error {
+	bare := slices.IndexFunc(texts, func(text string) bool { return !schemePrefix.MatchString(text) })
+	if bare >= 0 && slices.ContainsFunc(members, func(m Member) bool { return m.Secure || m.Protocol != tcp.protocol }) {
+		return fmt.Errorf("member %d has no scheme; give each its own, as in failover:(ssl://a:61617,ssl://b:61617)", bare+1)
+	}
+	return nil
 }
 
 // settings is what options write to. All but Member come out the same for each member.
