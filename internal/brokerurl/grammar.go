@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -78,7 +79,8 @@ func split(text string) (outline, error) {
 	if prefix := failoverPrefix.FindString(text); prefix != "" {
 		o.list, text = true, text[len(strings.TrimSuffix(prefix, "(")):]
 	}
-	if inner, ok := strings.CutPrefix(text, "("); ok {
+	inner, bracketed := strings.CutPrefix(text, "(")
+	if bracketed {
 		end := listEnd.FindStringIndex(inner)
 		switch {
 		case end != nil:
@@ -96,6 +98,11 @@ func split(text string) (outline, error) {
 		return o, errors.New("it names no broker; write one such as tcp://localhost:61616")
 	case len(o.members) > maxMembers:
 		return o, fmt.Errorf("the list is longer than the limit of %d members", maxMembers)
+	}
+	// Without brackets, a query that only the last member has is one that follows the list.
+	last := len(o.members) - 1
+	if !bracketed && last > 0 && slices.IndexFunc(o.members, func(m string) bool { return strings.Contains(m, "?") }) == last {
+		o.members[last], o.query, _ = strings.Cut(o.members[last], "?")
 	}
 	return o, nil
 }

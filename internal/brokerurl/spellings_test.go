@@ -62,8 +62,12 @@ var spellings = map[string][]string{
 		`"failover:(tcp:\/\/ann:p#!\\q@a:1,tcp:\/\/b:2)?timeout=1\u0026randomize=false"`,
 		"failover:(tcp://ann:p#!\\q@a:1,\\\r\n    tcp://b:2)\\\n    ?timeout=1&randomize=false",
 	},
-	"failover:(tcp://[::1]:61616)?randomize=false":  {"failover:(tcp://[::1]:61616,)?randomize=false&", "failover:(tcp://[0:0:0:0:0:0:0:1])??randomize=FALSE"},
-	"failover:(tcp://a:1)?jms.prefetchPolicy.all=1": {"failover:(tcp://a:1?jms.prefetchPolicy.all=1)", "failover:(tcp://a:1)?nested.jms.prefetchPolicy.all=1"},
+	"failover:(tcp://a:1,tcp://b:2)?jms.userName=ann&nested.soTimeout=5": {
+		"failover:tcp://a:1,tcp://b:2?jms.userName=ann&nested.soTimeout=5", "a:1,b:2?jms.userName=ann&soTimeout=5",
+	},
+	"failover:(tcp://a:1?soTimeout=4,tcp://b:2?soTimeout=5)": {"failover:tcp://a:1?soTimeout=4,tcp://b:2?soTimeout=5"},
+	"failover:(tcp://[::1]:61616)?randomize=false":           {"failover:(tcp://[::1]:61616,)?randomize=false&", "failover:(tcp://[0:0:0:0:0:0:0:1])??randomize=FALSE"},
+	"failover:(tcp://a:1)?jms.prefetchPolicy.all=1":          {"failover:(tcp://a:1?jms.prefetchPolicy.all=1)", "failover:(tcp://a:1)?nested.jms.prefetchPolicy.all=1"},
 	"failover:(tcp://a:1?keepAlive=true&connectionTimeout=2000)": {
 		"failover:(tcp://a:1?keepAlive=true)?nested.connectionTimeout=2000", "failover:(tcp://a:1)?keepAlive=true&connectionTimeout=2000",
 	},
