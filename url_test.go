@@ -126,6 +126,14 @@ func TestNoErrorShowsAPassword(t *testing.T) {
 	}
 }
 
+func TestTheEndOfAPasswordIsNotShownForBeingLikeAnOption(t *testing.T) {
+	for _, end := range []string{"ha1", "Backup7", "host"} {
+		_, err := gojms.Open("tcp://a?jms.password=zq9&" + end)
+		require.ErrorContains(t, err, `write "&" as %26`)
+		assert.NotContains(t, err.Error(), end)
+	}
+}
+
 func TestAnOptionThatCannotTakeEffectIsAnError(t *testing.T) {
 	for want, option := range map[string]gojms.Option{
 		"the URL is plain text": gojms.WithTLS(&tls.Config{}),

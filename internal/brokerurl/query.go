@@ -53,7 +53,7 @@ func parseQuery(text string) (query, error) {
 		o := optionsByName[strings.ToLower(name)]
 		switch {
 		case o == nil:
-			return nil, unknownOption(name, secret)
+			return nil, unknownOption(name, secret, hasValue)
 		case o.refusal != "":
 			return nil, fmt.Errorf("option %s is not supported: %s", o.spelling(name), o.refusal)
 		case !hasValue:
@@ -130,12 +130,12 @@ func (q query) apply(s *settings) error {
 	return nil
 }
 
-func unknownOption(name string, secret bool) error {
+func unknownOption(name string, secret, hasValue bool) error {
 	name = safeName.FindString(name)
 	near, found := nearestOption(name)
 	lower := strings.ToLower(name)
 	switch {
-	case secret && !found:
+	case secret && (!found || !hasValue): // the end of a password can resemble a short name by chance
 		return errors.New(`an unknown option is not shown, as it may be part of a password; in a password, write "&" as %26 and "?" as %3F`)
 	case strings.HasPrefix(lower, "transport."):
 		return fmt.Errorf("option %s is not supported: %s", name, brokerOnly)
