@@ -64,7 +64,7 @@ type Config struct {
 	// StartupAttempts limits the attempts at the first connection, and ReconnectAttempts those at
 	// each later one. Zero means no limit.
 	StartupAttempts, ReconnectAttempts int
-	// NoReconnect gives up as soon as a link is lost.
+	// NoReconnect gives up as soon as a link is lost. A move to another member still gets one attempt.
 	NoReconnect bool
 
 	// Backups is how many other members to stay logged in to. When the link is lost, one of those is
@@ -132,11 +132,22 @@ func (t *Transport) Dial(ctx context.Context, hello jms.Hello) (jms.Link, error)
 	if !hello.Reconnect {
 		return s.run(ctx, 0)
 	}
-	if t.cfg.NoReconnect {
+	switch {
+	case !t.cfg.NoReconnect:
+		s.limit = t.cfg.ReconnectAttempts
+	case t.moving():
+		s.limit = 1
+	default:
 		return nil, errors.New("the link was lost, and reconnecting is turned off")
 	}
-	s.limit = t.cfg.ReconnectAttempts
 	return s.run(ctx, t.firstWait())
+}
+
+// moving reports whether the last link was closed on purpose, in favour of another member.
+func (t *Transport) moving() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.target != nil
 }
 
 // firstWait returns the wait between a lost link and the first attempt to replace it.

@@ -111,6 +111,15 @@ func TestClusterUpdates(t *testing.T) {
 		<-w.lost
 		assert.Zero(t, w.requireConnectsTo("x"))
 	})
+	inBubble(t, "do not end a connection that never reconnects", func(t *testing.T) {
+		w := start(t, failover.Config{NoReconnect: true})
+		w.announce("a", jms.ClusterUpdate{Brokers: []string{"x"}, Rebalance: true})
+		<-w.lost
+		w.requireConnectsTo("x")
+		w.crash("x", up)
+		_, err := w.dial(t.Context())
+		assert.ErrorContains(t, err, "reconnecting is turned off")
+	})
 	inBubble(t, "can be ignored", func(t *testing.T) {
 		w := start(t, failover.Config{IgnoreUpdates: true, IgnoreMoves: true})
 		w.announce("a", jms.ClusterUpdate{Brokers: []string{"x"}, Rebalance: true, MoveTo: "y"})
