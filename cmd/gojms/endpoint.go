@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/url"
 	"os"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gojms/gojms"
+	"github.com/gojms/gojms/internal/brokerurl"
 	"github.com/gojms/gojms/jms"
 )
 
@@ -80,12 +80,13 @@ func (e *endpoint) open(cmd *cobra.Command) (*jms.Connection, error) {
 	if e.clientID != "" {
 		options = append(options, gojms.WithClientID(e.clientID))
 	}
-	user, password := cmp.Or(e.user, os.Getenv(e.variable("USER"))), os.Getenv(e.variable("PASSWORD"))
-	switch login := loginIn(address); {
-	case e.user == "" && passwordInURL.MatchString(address): // the URL is more specific than the environment
-	case user != "" || login != nil:
-		options = append(options, gojms.WithCredentials(cmp.Or(e.user, login.Username(), user), password))
-	case password != "":
+	ownUser, ownPassword := loginIn(address) // the URL is more specific than the environment
+	user, password := cmp.Or(e.user, ownUser, os.Getenv(e.variable("USER"))), cmp.Or(ownPassword, os.Getenv(e.variable("PASSWORD")))
+	switch {
+	case user == ownUser && password == ownPassword: // so each broker of a list keeps its own
+	case user != "":
+		options = append(options, gojms.WithCredentials(user, password))
+	default:
 		return nil, fmt.Errorf("%s is set, but no user: give --%suser or set %s", e.variable("PASSWORD"), e.side, e.variable("USER"))
 	}
 	if e.ca+e.cert+e.key != "" {
@@ -98,13 +99,15 @@ func (e *endpoint) open(cmd *cobra.Command) (*jms.Connection, error) {
 	return gojms.Open(address, options...)
 }
 
-// loginIn returns the login in a plain URL, or nil.
-func loginIn(address string) *url.Userinfo {
-	u, err := url.Parse(address)
-	if err != nil || u.User.Username() == "" {
-		return nil
+// loginIn returns the first login in a URL.
+func loginIn(address string) (user, password string) {
+	u, _ := brokerurl.Parse(address) // gojms.Open reports a bad one
+	for _, m := range u.Members {
+		if m.User != "" || m.Password != "" {
+			return m.User, m.Password
+		}
 	}
-	return u.User
+	return "", ""
 }
 
 func (e *endpoint) tls() (*tls.Config, error) {

@@ -83,7 +83,7 @@ func TestWrongUsageIsExplainedAndDoesNothing(t *testing.T) {
 
 func TestLoginsComeFromTheURLOrTheEnvironment(t *testing.T) {
 	const password = "p@ss/hunter2"
-	b := mqtest.Start(t, mqtest.WithLogin("app", password))
+	b := mqtest.Start(t, mqtest.WithLogin("app", password), mqtest.WithLogin("ops", "a,hunter2"))
 	s := commandtest.NewShell(t, program, b.URL(), gojms.WithCredentials("app", password))
 	as := func(login string) string { return strings.Replace(b.URL(), "://", "://"+login+"@", 1) }
 	for _, c := range []struct {
@@ -94,6 +94,10 @@ func TestLoginsComeFromTheURLOrTheEnvironment(t *testing.T) {
 		{"GOJMS_USER=other GOJMS_PASSWORD=" + password, "--user app -u " + b.URL(), 0},
 		{"GOJMS_PASSWORD=" + password, "-u " + as("app"), 0},
 		{"GOJMS_USER=other GOJMS_PASSWORD=other", "-u " + as("app:p%40ss%2Fhunter2"), 0},
+		{"", "-u " + as("ops:a,hunter2"), 0},
+		{"GOJMS_PASSWORD=other", "--user ops -u " + as("ops:a,hunter2"), 0},
+		{"GOJMS_PASSWORD=" + password, "-u failover:(" + as("app") + ")", 0},
+		{"GOJMS_PASSWORD=" + password, "-u " + b.URL() + "?jms.userName=app", 0},
 		{"GOJMS_PASSWORD=" + password, "-u " + b.URL(), exitUsage},
 		{"GOJMS_USER=app GOJMS_PASSWORD=hunter2", "-u " + b.URL(), exitUnreachable},
 		{"GOJMS_URL=" + as("app:hunter2"), "--help", 0},
@@ -102,7 +106,7 @@ func TestLoginsComeFromTheURLOrTheEnvironment(t *testing.T) {
 		p := s.Command("", strings.Fields("send q x "+c.args)...)
 		assert.NotContains(t, p.Exits(c.code)+p.Out.String(), "hunter2")
 	}
-	assert.Equal(t, 4, b.Depth(jms.Queue("q")))
+	assert.Equal(t, 8, b.Depth(jms.Queue("q")))
 
 	open := mqtest.Start(t)
 	s.Env = []string{"GOJMS_FROM_USER=app", "GOJMS_FROM_PASSWORD=" + password}
