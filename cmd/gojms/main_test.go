@@ -76,6 +76,12 @@ func TestWrongUsageIsExplainedAndDoesNothing(t *testing.T) {
 		assert.Contains(t, errors, want, args)
 		assert.NotContains(t, errors, "hunter2")
 	}
+	for _, login := range []string{"me:a,hunter2", "me:a hunter2", `me:a"hunter2`, "me@corp:hunter2"} {
+		url := "tcp://" + login + "@127.0.0.1:1"
+		for _, args := range [][]string{{url}, {"send", url, "q"}, {"browse", "failover:(" + url + ")"}, {"broker", "--listen", url}} {
+			assert.NotContains(t, s.Command("", args...).Exits(exitUsage), "hunter2")
+		}
+	}
 	s.Env = nil
 	assert.Contains(t, s.Command("", "send", "q", "x").Exits(exitUsage), "give --url or set GOJMS_URL")
 	assert.Empty(t, b.Snapshot().Queues)

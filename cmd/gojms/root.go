@@ -91,10 +91,13 @@ func usageError(format string, args ...any) error {
 	return codedError{exitUsage, fmt.Errorf(format, args...)}
 }
 
-var passwordInURL = regexp.MustCompile(`(?i)(://[^\s:/@]*:)[^\s,]*(@)|(password=)[^\s&"]*`)
+// Within quotes a password may hold any character. Elsewhere a space ends the URL.
+var passwordInURL = regexp.MustCompile(`(?i)("[^\s"]*://[^\s:/"]*:)(?:\\.|[^"\\])*(@)|(://[^\s:/]*:)\S*(@)|(password=)[^\s&"]*`)
 
 // withoutPasswords covers a URL that was typed in the wrong place, and is quoted as a bad argument.
-func withoutPasswords(text string) string { return passwordInURL.ReplaceAllString(text, "$1$3***$2") }
+func withoutPasswords(text string) string {
+	return passwordInURL.ReplaceAllString(text, "$1$3$5***$2$4")
+}
 
 // arguments checks the number of a command's arguments.
 func arguments(least, most int) cobra.PositionalArgs {
