@@ -38,6 +38,9 @@ func (h *headerFlags) define(flags *pflag.FlagSet) {
 	flags.StringVar(&h.replyTo, "reply-to", "", "the `DEST` for replies")
 	flags.StringVar(&h.jmsType, "type", "", "the JMSType")
 	flags.StringVar(&h.group, "group", "", "the JMSXGroupID")
+	for _, name := range []string{"correlation-id", "reply-to", "type", "group"} { // empty clears the header
+		_ = flags.SetAnnotation(name, mayBeEmpty, nil) // fails only for an unknown flag
+	}
 }
 
 // check reads the flags, and tries them on a message so that a bad one is found before any input.

@@ -65,6 +65,9 @@ func TestWrongUsageIsExplainedAndDoesNothing(t *testing.T) {
 		"send tcp://me:hunter2@a:1 q":       "write queue://name",
 		"receive q --timeout 0":             "above 0",
 		"purge q --yes --count 0":           "at least 1",
+		"purge q --yes --selector=":         "--selector is empty",
+		"purge q --yes --url=":              "--url is empty",
+		"broker --listen 0 --data=":         "--data is empty",
 		"purge topic://t --yes":             "not a queue",
 		"move q queue://q --yes":            "both the source and the target",
 		"move q other,q --yes":              "both the source and the target",
@@ -241,4 +244,12 @@ func TestHelpAndCompletionCoverEveryCommand(t *testing.T) {
 		assert.Contains(t, s.Output("", append(strings.Fields(name), "--help")...), "Examples:\n  gojms "+name)
 	}
 	assert.Contains(t, s.Output("", "completion", "bash"), "__start_gojms")
+}
+
+func TestAnEmptyFlagClearsAHeader(t *testing.T) {
+	s, b := newShell(t)
+	s.Output(`{"body":"a","type":"t","groupId":"g","correlationId":"c","replyTo":"r"}`,
+		"send", "q", "--json", "--type=", "--group=", "--correlation-id=", "--reply-to=")
+	m := b.Peek(jms.Queue("q"), 1)[0]
+	assert.Empty(t, m.Type()+m.GroupID()+m.CorrelationID()+m.ReplyTo().String())
 }

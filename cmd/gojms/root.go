@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/gojms/gojms/jms"
 )
@@ -53,7 +54,7 @@ func execute(ctx context.Context, root *cobra.Command) int {
 	// What fails before a command's own code starts is cobra's complaint about the arguments.
 	started := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups(), refuseEmpty(cmd.Flags()))
 		started = err == nil
 		return err
 	}
@@ -77,6 +78,20 @@ func execute(ctx context.Context, root *cobra.Command) int {
 		root.PrintErrf("See '%s --help'.\n", cmd.CommandPath())
 	}
 	return code
+}
+
+// mayBeEmpty annotates a flag for which an empty value means something.
+const mayBeEmpty = "mayBeEmpty"
+
+// refuseEmpty catches a script's unset variable. As --selector it would purge everything, and as
+// --url it would choose another broker.
+func refuseEmpty(flags *pflag.FlagSet) (err error) {
+	flags.Visit(func(f *pflag.Flag) {
+		if _, allowed := f.Annotations[mayBeEmpty]; !allowed && strings.TrimSpace(f.Value.String()) == "" {
+			err = fmt.Errorf("--%s is empty: give it a value, or leave it out", f.Name)
+		}
+	})
+	return err
 }
 
 // codedError is an error with an exit code of its own.

@@ -60,7 +60,7 @@ confirmed them all.`,
 			return err
 		}
 		return broker.use(cmd, func(ctx context.Context, conn *jms.Connection) error {
-			if len(args) == 1 && !flags.Changed("file") {
+			if len(args) == 1 && s.file == "" {
 				return s.sendLines(ctx, cmd, conn, dest)
 			}
 			m, err := s.single(cmd, args[1:])
