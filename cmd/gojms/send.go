@@ -90,9 +90,9 @@ func (s *sender) single(cmd *cobra.Command, body []string) (*jms.Message, error)
 		defer f.Close()
 		source = f
 	}
-	in := interruptible(cmd.Context(), s.decoded(source))
+	in := interruptible(cmd.Context(), source)
 	defer in.Close()
-	data, err := io.ReadAll(io.LimitReader(in, maxInput+1))
+	data, err := io.ReadAll(io.LimitReader(s.decoded(in), maxInput+1))
 	if err == nil && len(data) > maxInput {
 		err = errInputTooLong
 	}
@@ -102,12 +102,15 @@ func (s *sender) single(cmd *cobra.Command, body []string) (*jms.Message, error)
 	return s.message(data)
 }
 
-// decoded reads text by its byte order mark, if it has one.
-func (s *sender) decoded(r io.Reader) io.Reader {
-	if s.bytes {
-		return r
+// decoded reads text by its byte order mark, if it has one. The decoder waits for three bytes, and
+// would hold back a first line that is shorter, so it gets no input that starts in ASCII.
+func (s *sender) decoded(r io.Reader) *bufio.Reader {
+	const size = 64 << 10
+	in := bufio.NewReaderSize(r, size)
+	if first, err := in.Peek(1); err != nil || s.bytes || first[0] < utf8.RuneSelf {
+		return in // the next read meets the error again
 	}
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	return bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), size)
 }
 
 func (s *sender) message(data []byte) (m *jms.Message, err error) {
@@ -157,9 +160,9 @@ func (s *sender) sendLines(ctx context.Context, cmd *cobra.Command, conn *jms.Co
 }
 
 func (s *sender) eachLine(ctx context.Context, r io.Reader, send func(number int, m *jms.Message) error) error {
-	in := interruptible(ctx, s.decoded(r))
+	in := interruptible(ctx, r)
 	defer in.Close()
-	lines := bufio.NewReaderSize(in, 64<<10)
+	lines := s.decoded(in)
 	var line []byte
 	for number := 1; ; number++ {
 		var err error
