@@ -49,6 +49,9 @@ func (s *source) reached(n int64) bool { return s.count > 0 && uint64(n) >= uint
 
 // subscribe returns a consumer that closes with conn.
 func (s *source) subscribe(ctx context.Context, conn *jms.Connection, mode jms.AckMode) (*jms.Consumer, error) {
+	if s.durable != "" && (s.dest.IsQueue() || conn.ClientID() == "") {
+		return nil, usageError("--durable needs a topic://name, and --client-id to find the subscription by")
+	}
 	caps, err := conn.Capabilities(ctx)
 	if err != nil {
 		return nil, err
