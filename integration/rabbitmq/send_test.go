@@ -85,6 +85,28 @@ func TestAnExchangeDeletedMidStreamFailsOnlyItsOwnSends(t *testing.T) {
 	assert.Equal(t, []string{"0", "1", "2"}, slices.Compact(r.takeAll(queue)), "one that was in doubt may be repeated")
 }
 
+func TestASendThatArrivedBeforeItsExchangeWentIsNotCalledRefused(t *testing.T) {
+	r, other, exchange := newRig(t), plainClient(t), servers.Unique(t)
+	queue, doomed := r.declare(rabbitmq.DeclareQueue{Quorum: true}), rabbitmq.Exchange(exchange, "")
+	r.must(&rabbitmq.DeclareExchange{Name: exchange, Kind: rabbitmq.Fanout}, &rabbitmq.Bind{Queue: queue.Name(), Exchange: exchange},
+		r.text(doomed, "first"))
+	var results []<-chan error
+	for i := range 400 {
+		results = append(results, r.start(r.text(doomed, fmt.Sprint(i))))
+	}
+	require.NoError(t, other.ExchangeDelete(exchange, false, false))
+	outcomes := make([]error, len(results))
+	for i, result := range results {
+		outcomes[i] = await(t, result)
+	}
+	arrived := r.takeAll(queue)
+	for i, err := range outcomes {
+		if err != nil && !errors.Is(err, jms.ErrOutcomeUnknown) {
+			require.False(t, slices.Contains(arrived, fmt.Sprint(i)), "message %d arrived, after %v", i, err)
+		}
+	}
+}
+
 func TestWhatAMQPCannotCarryIsNotSent(t *testing.T) {
 	r, queue := newRig(t), jms.Queue(servers.Unique(t))
 	for want, change := range map[string]func(*jms.Envelope){

@@ -6,6 +6,7 @@ import (
 	amqp091 "github.com/rabbitmq/amqp091-go"
 
 	"github.com/gojms/gojms/internal/deque"
+	"github.com/gojms/gojms/internal/transport/socket"
 	"github.com/gojms/gojms/jms"
 )
 
@@ -14,7 +15,7 @@ import (
 // A message that the broker objects to closes the channel, and leaves those around it in doubt. So
 // the ones that it is likely to object to travel alone: the first for each exchange, and any that
 // is larger than all before. If the channel closes all the same, those in doubt are each sent once
-// more, alone, and only the one at fault fails.
+// more, alone.
 //
 // The worker makes no other call that waits while messages are in flight, because the library
 // drops a returned message that nobody takes from it.
@@ -160,10 +161,28 @@ func (p *publisher) salvage() {
 		p.link.complete(doubtful[0].done, p.channel.explain(amqp091.ErrClosed))
 		return
 	}
-	for _, f := range doubtful {
-		if !p.link.down() {
-			p.publish(f.envelope, f.done, true)
+	p.resend(doubtful)
+}
+
+// resend sends alone each of the messages in doubt. The broker read nothing after the one at fault,
+// but may have stored those before it, so their failure now does not mean that they never arrived.
+func (p *publisher) resend(doubtful []flight) {
+	var results []error
+	culprit := len(doubtful) // the last that closes the channel again
+	for i, f := range doubtful {
+		p.publish(f.envelope, func(err error) { results = append(results, err) }, true)
+		if len(results) == i {
+			break // the link is down
 		}
+		if results[i] != nil && p.channel.IsClosed() {
+			culprit = i
+		}
+	}
+	for i, err := range results {
+		if err != nil && (i < culprit || p.link.down()) {
+			err = partial("the message may have arrived before it was sent again", err)
+		}
+		socket.Complete(p.link.events, doubtful[i].done, err)
 	}
 }
 

@@ -131,7 +131,7 @@ func (t *transaction) outcome(staged int, err error) error {
 	return partial("a message was refused, and the others may have been sent", err)
 }
 
-// partial reports a commit of which a part may have taken effect. It keeps only the text of the
+// partial reports a send or commit of which a part may have taken effect. It keeps only the text of the
 // cause, which would otherwise match another outcome as well.
 func partial(what string, cause error) error {
 	return fmt.Errorf("%w: %s: %s", jms.ErrOutcomeUnknown, what, cause.Error())
