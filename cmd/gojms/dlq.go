@@ -95,6 +95,8 @@ type retrier struct {
 	ids     []string
 	// The dead letters that were chosen and had to stay.
 	homeless, ofTopics int64
+	// found holds those of ids that have been chosen.
+	found []string
 }
 
 func newDLQRetryCommand() *cobra.Command {
@@ -105,7 +107,8 @@ func newDLQRetryCommand() *cobra.Command {
 sources. They keep their ids, and no longer expire. One that fails again stays for the next retry.
 
 A topic's dead letter would reach every subscriber again, so it goes back only if --source or --id
-names it. The exit code is 4 if such a message, or one whose source is unknown, has stayed.`,
+names it. The exit code is 4 if such a message, or one whose source is unknown, has stayed, or if
+an --id was not found.`,
 		Example: `  gojms dlq retry
   gojms dlq retry --source orders --count 10 --yes
   gojms dlq retry DLQ.orders --id ID:host-1:1:1:1:7`,
@@ -133,15 +136,20 @@ names it. The exit code is 4 if such a message, or one whose source is unknown, 
 			}
 			return "Retry " + which + "?"
 		}
-		return cmp.Or(o.run(cmd, question, "retried", r.route), r.leftovers())
+		return cmp.Or(o.run(cmd, question, "retried", r.route), r.leftovers(o.source))
 	}
 	return cmd
 }
 
 func (r *retrier) route(m *jms.Message) (fate, error) {
 	home := m.OriginalDestination()
+	if len(r.sources) > 0 && !slices.Contains(r.sources, home) || len(r.ids) > 0 && !slices.Contains(r.ids, m.ID()) {
+		return fate{skip: true}, nil
+	}
+	if len(r.ids) > 0 {
+		r.found = append(r.found, m.ID())
+	}
 	switch {
-	case len(r.sources) > 0 && !slices.Contains(r.sources, home), len(r.ids) > 0 && !slices.Contains(r.ids, m.ID()):
 	case home.IsZero() || home.IsTemporary() || home == m.Destination():
 		r.homeless++
 	case (!home.IsQueue() || home.IsComposite()) && len(r.sources)+len(r.ids) == 0:
@@ -158,12 +166,17 @@ func (r *retrier) route(m *jms.Message) (fate, error) {
 	return fate{skip: true}, nil
 }
 
-func (r *retrier) leftovers() (err error) {
+func (r *retrier) leftovers(from *source) (err error) {
 	if r.homeless > 0 {
 		err = fmt.Errorf("left %s whose source is unknown or temporary: use move", messages(r.homeless))
 	}
 	if r.ofTopics > 0 {
 		err = errors.Join(err, fmt.Errorf("left %s that would reach several receivers again: name the topic with --source", messages(r.ofTopics)))
+	}
+	for _, id := range r.ids {
+		if !slices.Contains(r.found, id) && !from.reached(int64(len(r.found))) {
+			err = errors.Join(err, fmt.Errorf("found no dead letter %q to retry on %s", id, from.dest))
+		}
 	}
 	if err == nil {
 		return nil

@@ -151,6 +151,8 @@ func deadLettersGoHome(s *Shell) {
 		Properties: map[string]any{"region": "eu"}, Body: jms.Body{Kind: jms.TextBody, Text: "order"},
 	}}, s.contents(s.Drain(orders)))
 
+	assert.Contains(s, s.Command("", "dlq", "retry", dlq, "-y", "--id", id).Exits(4), "found no dead letter")
+
 	errors := s.Command("", "dlq", "retry", dlq, "-y").Exits(4)
 	assert.Contains(s, errors, "left 1 message whose source is unknown")
 	assert.Contains(s, errors, "left 1 message that would reach several receivers")
