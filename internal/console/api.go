@@ -121,12 +121,12 @@ func (a api) purge(request purgeRequest) (int, error) {
 
 type retryRequest struct {
 	Queue string   `json:"queue"`
-	IDs   []string `json:"ids"` // none means all
+	IDs   []string `json:"ids"` // absent means all
 }
 
 func (a api) retry(request retryRequest) (int, error) {
 	queue, err := oneQueue(request.Queue)
-	if err != nil {
+	if err != nil || request.IDs != nil && len(request.IDs) == 0 {
 		return 0, err
 	}
 	return a.broker.Retry(queue, request.IDs...)

@@ -132,3 +132,12 @@ func TestWhoIsLetIn(t *testing.T) {
 		assert.Equal(t, test.want, status, name)
 	}
 }
+
+func TestAnEmptyListRetriesNothing(t *testing.T) {
+	s := start(t, nil)
+	require.NoError(t, s.Publish(jms.Queue("dead"), jms.NewMessage(jms.Envelope{OriginalDestination: jms.Queue("orders")})))
+	_, answer := s.call("/api/retry", `{"queue": "dead", "ids": []}`)
+	assert.JSONEq(t, `{"count": 0}`, answer)
+	_, answer = s.call("/api/retry", `{"queue": "dead"}`)
+	assert.JSONEq(t, `{"count": 1}`, answer)
+}
