@@ -107,6 +107,17 @@ func TestASendThatArrivedBeforeItsExchangeWentIsNotCalledRefused(t *testing.T) {
 	}
 }
 
+func TestAMessageThatOnlySomeQueuesRejectIsNotCalledRefused(t *testing.T) {
+	r, exchange := newRig(t), servers.Unique(t)
+	rejecting, willing, both := r.declare(full), r.declare(rabbitmq.DeclareQueue{}), rabbitmq.Exchange(exchange, "")
+	r.must(r.text(rejecting, "fills it"), &rabbitmq.DeclareExchange{Name: exchange, Kind: rabbitmq.Fanout},
+		&rabbitmq.Bind{Queue: rejecting.Name(), Exchange: exchange}, &rabbitmq.Bind{Queue: willing.Name(), Exchange: exchange})
+	assert.ErrorIs(t, r.try(r.text(both, "alone")), jms.ErrOutcomeUnknown)
+	r.must(stage(r.text(both, "committed")))
+	assert.ErrorIs(t, r.try(&jms.Commit{}), jms.ErrOutcomeUnknown)
+	assert.Equal(t, []string{"alone", "committed"}, r.takeAll(willing))
+}
+
 func TestWhatAMQPCannotCarryIsNotSent(t *testing.T) {
 	r, queue := newRig(t), jms.Queue(servers.Unique(t))
 	for want, change := range map[string]func(*jms.Envelope){

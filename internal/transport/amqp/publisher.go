@@ -32,6 +32,9 @@ type publisher struct {
 // smallMessage is a size that no broker is expected to refuse. RabbitMQ 4 takes 16 MiB by default.
 const smallMessage = 1 << 20
 
+// otherQueues is what stays unknown when a queue rejects a message that came through an exchange.
+const otherQueues = "other queues of the exchange may have the message"
+
 // flight is a message that awaits its confirm. The library's stream of confirms is no substitute
 // for a deferred one: it lets a later multiple ack overwrite an early nack.
 type flight struct {
@@ -140,6 +143,9 @@ func (p *publisher) land(f flight) {
 		p.link.topology.forget()
 	case !f.confirm.Acked():
 		err = &jms.BrokerError{Class: "basic.nack", Text: "a queue rejected the message: it is full, or has failed"}
+		if f.exchange != "" {
+			err = partial(otherQueues, err)
+		}
 	default:
 		p.provenExchanges[f.exchange], p.provenSize = true, max(p.provenSize, f.size)
 	}

@@ -15,6 +15,8 @@ type transaction struct {
 	channel *channel
 	returns returns
 	staged  int
+	// fansOut is set if a staged message may go to several queues.
+	fansOut bool
 	// failure is why the messages could not be staged.
 	failure error
 }
@@ -37,6 +39,7 @@ func (t *transaction) write(messages []*jms.Envelope) error {
 		if err := t.link.topology.prepare(&out); err != nil {
 			return err
 		}
+		t.fansOut = t.staged > 0 && t.fansOut || out.exchange != ""
 		t.staged++
 		if err := t.channel.Publish(out.exchange, out.key, out.mandatory, false, out.Publishing); err != nil {
 			return t.channel.explain(err)
@@ -118,6 +121,9 @@ func (t *transaction) commitSends() error {
 }
 
 func (t *transaction) outcome(staged int, err error) error {
+	if err != nil && t.fansOut {
+		return partial(otherQueues, err)
+	}
 	refused := 1 // at least, if a queue rejected any: the broker does not say how many
 	if err == nil {
 		refused = len(t.returns.refusals)
