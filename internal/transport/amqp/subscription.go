@@ -108,6 +108,9 @@ func (s *subscription) fail(cause error) {
 
 // deliver hands over a message that came to c, or was fetched if c is nil.
 func (s *subscription) deliver(c *consumer, d *amqp091.Delivery) {
+	if d.DeliveryTag <= s.lastTag {
+		return // it was taken for dropped, and has gone back
+	}
 	// The library drops what comes for a consumer after its cancel. Unless that goes back, it is
 	// stuck, and the next multiple acknowledgement consumes it unseen.
 	for s.lastTag++; s.lastTag < d.DeliveryTag; s.lastTag++ {

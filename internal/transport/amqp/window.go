@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"time"
 
 	amqp091 "github.com/rabbitmq/amqp091-go"
 
@@ -94,7 +95,7 @@ func (s *subscription) replace(prefetch int, once bool) (err error) {
 		if err := s.channel.Cancel(old.tag, false); err != nil {
 			return s.channel.explain(err)
 		}
-		s.handOver(old, next)
+		handOver(s.lastTag, old, next, s.deliver)
 	}
 	if next == nil {
 		return nil
@@ -142,19 +143,44 @@ func (s *subscription) retire() *consumer {
 	return c
 }
 
+// gapWait bounds the wait for a message that the library has read already, or else has dropped.
+const gapWait = time.Second
+
 // handOver delivers what a cancelled consumer had left, and any of its successor's messages that
-// came in between, in the order of their tags.
-func (s *subscription) handOver(old, next *consumer) {
+// came in between, in the order of their tags, which start after last. A missing tag need not be the
+// successor's: it may have come too late for a consumer before old.
+func handOver(last uint64, old, next *consumer, deliver func(*consumer, *amqp091.Delivery)) {
+	var ahead *amqp091.Delivery // of next, taken and not yet delivered
 	for d := range old.deliveries {
-		for next != nil && s.lastTag+1 < d.DeliveryTag {
-			earlier, ok := <-next.deliveries
-			if !ok {
+		for next != nil && last+1 < d.DeliveryTag {
+			if ahead == nil {
+				ahead = next.take()
+			}
+			if ahead == nil || ahead.DeliveryTag > d.DeliveryTag {
 				break
 			}
-			s.deliver(next, &earlier)
+			last = ahead.DeliveryTag
+			deliver(next, ahead)
+			ahead = nil
 		}
-		s.deliver(old, &d)
+		last = d.DeliveryTag
+		deliver(old, &d)
 	}
+	if ahead != nil {
+		deliver(next, ahead)
+	}
+}
+
+// take returns the consumer's next message, or nil if none comes in gapWait.
+func (c *consumer) take() *amqp091.Delivery {
+	select {
+	case d, ok := <-c.deliveries:
+		if ok {
+			return &d
+		}
+	case <-time.After(gapWait):
+	}
+	return nil
 }
 
 // pump delivers a consumer's messages.
