@@ -72,6 +72,7 @@ func TestWrongUsageIsExplainedAndDoesNothing(t *testing.T) {
 		"broker --listen 0 --data=":           "--data is empty",
 		"purge topic://t --yes":               "not a queue",
 		"move q queue://q --yes":              "both the source and the target",
+		"move q.> q.parked --yes":             "both the source and the target",
 		"move q other,q --yes":                "both the source and the target",
 		"dlq":                                 "list or retry",
 		"dlq lsit":                            "unknown command",

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gojms/gojms/internal/broker"
 	"github.com/gojms/gojms/jms"
 )
 
@@ -90,8 +91,8 @@ may be in both places, and none is lost.`,
 
 // checkApart refuses a source and a target, on one broker, that have a destination in common.
 func checkApart(from, to jms.Destination) error {
-	for _, d := range from.Members() {
-		if slices.Contains(to.Members(), d) {
+	for _, d := range to.Members() {
+		if slices.Contains(from.Members(), d) || from.IsWildcard() && broker.Covers(from, d) {
 			return usageError("%s is both the source and the target", d)
 		}
 	}

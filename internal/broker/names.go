@@ -89,6 +89,11 @@ func anyMatches(patterns []pattern, n name) bool {
 	return slices.ContainsFunc(patterns, func(p pattern) bool { return p.matches(n) })
 }
 
+// Covers reports whether a consumer of source gets what is sent to dest, by their names alone.
+func Covers(source, dest jms.Destination) bool {
+	return anyMatches(patternsOf(source), openwire.DestinationOf(dest))
+}
+
 const virtualTopicPrefix = "VirtualTopic."
 
 // virtualTopicOf returns the topic that feeds a queue named Consumer.X.VirtualTopic.Y.
