@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,7 +49,31 @@ func (t *transfer) nextOfBacklog(ctx context.Context) (*jms.Message, error) {
 			break
 		}
 	}
-	return nil, errBacklogTaken
+	return nil, t.overtaken(ctx)
+}
+
+// overtaken ends a transfer that gets only new messages. It returns errBacklogTaken, unless old ones
+// wait behind those: at a lower priority, or on another queue of a wildcard.
+func (t *transfer) overtaken(ctx context.Context) error {
+	if err := t.settled(ctx); err != nil {
+		return err
+	}
+	if caps, err := t.from.Capabilities(ctx); err != nil || !caps.Browse {
+		return cmp.Or(err, errBacklogTaken)
+	}
+	old := 0
+	for m, err := range t.from.Browse(ctx, t.source.dest, t.source.selector) {
+		if err != nil {
+			return err
+		}
+		if t.backlog.has(m) {
+			if old++; old > t.kept {
+				return codedError{exitIncomplete, fmt.Errorf("%s still has older messages: "+
+					"new ones have overtaken them, or other consumers hold them", t.source.dest)}
+			}
+		}
+	}
+	return errBacklogTaken
 }
 
 // receive returns the next message, or errBacklogTaken. An outage is not mistaken for an empty queue.

@@ -256,3 +256,13 @@ func TestAnEmptyFlagClearsAHeader(t *testing.T) {
 	m := b.Peek(jms.Queue("q"), 1)[0]
 	assert.Empty(t, m.Type()+m.GroupID()+m.CorrelationID()+m.ReplyTo().String())
 }
+
+func TestMoveSaysWhenNewMessagesHaveOvertakenOldOnes(t *testing.T) {
+	const q = "Consumer.A.VirtualTopic.t" // which gets each copy back
+	s, b := newShell(t, mqtest.WithPolicy(jms.Queue(q), mqtest.Policy{Prioritized: true}))
+	s.Output(commandtest.Numbers(1000), "send", q, "--priority", "9")
+	s.Output("", "send", q, "last", "--priority", "0")
+	move := s.Command("", "move", q, "topic://VirtualTopic.t", "--yes", "--url", "stomp://"+b.Addr())
+	assert.Contains(t, move.Exits(exitIncomplete), "overtaken")
+	assert.Equal(t, 1001, b.Depth(jms.Queue(q)))
+}

@@ -38,6 +38,7 @@ type transfer struct {
 	backlog  backlog
 	loop     loopCheck
 	held     int           // bytes
+	kept     int           // messages of the backlog that stay
 	slots    chan struct{} // one for each message on its way
 	fail     context.CancelCauseFunc
 }
@@ -108,6 +109,7 @@ func (t *transfer) takeAll(ctx context.Context) error {
 		case err != nil:
 			return fmt.Errorf("%s: %w", m, err)
 		case f.keep || f.skip:
+			t.kept++
 			err = t.hold(m)
 		default:
 			err = t.pass(ctx, m, f)
