@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 
 	"github.com/spf13/cobra"
 
@@ -33,7 +32,7 @@ It is for tests and development. Use a real broker in production.`,
 				return codedError{exitUsage, err}
 			}
 			ctx := cmd.Context()
-			s.console.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+			s.console.Logger = newLogger(cmd)
 			err = runBroker(ctx, s, cmd.OutOrStdout())
 			if ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx))) {
 				return nil

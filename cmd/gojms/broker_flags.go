@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -109,13 +108,9 @@ func (f *brokerFlags) tlsConfig() (config *tls.Config, err error) {
 	if f.clientCA == "" {
 		return config, nil
 	}
-	authorities, err := os.ReadFile(f.clientCA)
-	if err != nil {
+	config.ClientAuth = tls.RequireAndVerifyClientCert
+	if config.ClientCAs, err = readAuthorities(f.clientCA); err != nil {
 		return nil, fmt.Errorf("--tls-client-ca: %w", err)
-	}
-	config.ClientAuth, config.ClientCAs = tls.RequireAndVerifyClientCert, x509.NewCertPool()
-	if !config.ClientCAs.AppendCertsFromPEM(authorities) {
-		return nil, fmt.Errorf("--tls-client-ca: %s has no PEM certificate", f.clientCA)
 	}
 	return config, nil
 }

@@ -113,12 +113,9 @@ func loginIn(address string) (user, password string) {
 func (e *endpoint) tls() (*tls.Config, error) {
 	config := &tls.Config{}
 	if e.ca != "" {
-		pem, err := os.ReadFile(e.ca)
-		if err != nil {
+		var err error
+		if config.RootCAs, err = readAuthorities(e.ca); err != nil {
 			return nil, fmt.Errorf("--%sca: %w", e.side, err)
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("--%sca: %s holds no PEM certificate", e.side, e.ca)
 		}
 	}
 	if e.cert+e.key != "" {
@@ -129,6 +126,18 @@ func (e *endpoint) tls() (*tls.Config, error) {
 		config.Certificates = []tls.Certificate{pair}
 	}
 	return config, nil
+}
+
+func readAuthorities(file string) (*x509.CertPool, error) {
+	pem, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	pool := x509.NewCertPool()
+	if !pool.AppendCertsFromPEM(pem) {
+		return nil, fmt.Errorf("%s holds no PEM certificate", file)
+	}
+	return pool, nil
 }
 
 // newLogger shows reconnects and flow control, which explain why a command has paused.

@@ -61,6 +61,7 @@ func TestWrongUsageIsExplainedAndDoesNothing(t *testing.T) {
 		"send q x -p n:integer=3":             "is not string",
 		"send q x -p JMSType=a":               "it is a header",
 		"send q x --ca nothing.pem":           "--ca",
+		"send q x --ca main.go":               "holds no PEM certificate",
 		"send q x --url tcp://":               "host",
 		"send tcp://me:hunter2@a:1 q":         "write queue://name",
 		"receive topic://t --durable d":       "--client-id",
