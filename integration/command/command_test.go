@@ -20,10 +20,16 @@ import (
 
 func TestMain(m *testing.M) { servers.Main(m) }
 
-func TestCommands(t *testing.T) {
-	program := filepath.Join(t.TempDir(), "gojms")
+// build returns the path of the command.
+func build(tb testing.TB) string {
+	program := filepath.Join(tb.TempDir(), "gojms")
 	out, err := exec.Command("go", "build", "-C", "../..", "-o", program, "./cmd/gojms").CombinedOutput()
-	require.NoError(t, err, "%s", out)
+	require.NoError(tb, err, "%s", out)
+	return program
+}
+
+func TestCommands(t *testing.T) {
+	program := build(t)
 	activeMQ, rabbitMQ := servers.Shared(t, servers.ActiveMQ{}), servers.Shared(t, servers.RabbitMQ{})
 	openWire, stomp, amqp := activeMQ.URL("tcp"), activeMQ.URL("stomp"), rabbitMQ.URL("amqp")
 
