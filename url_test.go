@@ -113,10 +113,11 @@ func TestNoErrorShowsAPassword(t *testing.T) {
 		"amqp+ssl://ann:%s@a", "amqp://ann:%s@a/v", "failover:(tcp://ann:%s@a:1", "failover:(tcp://ann:%s@a:1)?timout=1&startupMaxReconnectAttempts=1",
 		"tcp://a?jms.password=%s", "tcp://a?jms.pasword=%s", "tcp://a?jms.password%s", "tcp://a?timeout=1;jms.password=%s",
 		"tcp://a?jms.password=%s&jms.password=other", "tcp://a&jms.password=%s", "tcp://a?keyStorePassword=%s",
+		"tcp://a:1;jms.password=%s", "failover:(tcp://a?jms.password=%s)?startupMaxReconnectAttempts=1",
 	}
 	for _, form := range forms {
-		for _, middle := range []string{"", "@", "%", "/", "?", "&", "&x=", "?x=", ",", ")", ":", " "} {
-			if middle == "@" && (!strings.ContainsAny(form, "@?") || strings.HasSuffix(form, "password%s")) {
+		for _, middle := range []string{"", "@", "%", "/", "?", "&", "&x=", "?x=", ",", ")", ")?", ":", " "} {
+			if middle == "@" && (form == "tcp://ann:%s" || strings.HasSuffix(form, "password%s")) {
 				continue // that makes a good URL, whose host is what follows the "@"
 			}
 			_, err := gojms.Connect(t.Context(), fmt.Sprintf(form, "zq9"+middle+"xk7"), gojms.WithDialer(&network{}))

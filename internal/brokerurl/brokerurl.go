@@ -46,7 +46,7 @@ func parse(text string) (URL, error) {
 	if err != nil {
 		return URL{}, err
 	}
-	shared, err := parseQuery(parts.query)
+	shared, err := parseQuery(parts.query, slices.ContainsFunc(parts.members, namesPassword))
 	if err != nil {
 		return URL{}, err
 	}
@@ -56,7 +56,7 @@ func parse(text string) (URL, error) {
 	for i, text := range parts.members {
 		address, rawQuery, _ := strings.Cut(text, "?")
 		if u.Members[i], err = parseMember(address); err == nil {
-			own[i], err = parseQuery(rawQuery)
+			own[i], err = parseQuery(rawQuery, false)
 		}
 		if err == nil {
 			err = own[i].hoist(shared)

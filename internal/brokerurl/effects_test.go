@@ -141,7 +141,7 @@ func TestEachOptionHasItsEffectAndNoOther(t *testing.T) {
 		change(&want)
 		assert.Equal(t, want, mustParse(t, list+"?"+text), text)
 
-		q, err := parseQuery(text)
+		q, err := parseQuery(text, false)
 		require.NoError(t, err)
 		for o := range q {
 			tested[o] = true

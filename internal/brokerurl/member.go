@@ -89,6 +89,8 @@ var (
 	hostName     = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
 )
 
+var errNoQuestionMark = errors.New(`options must start with "?"`)
+
 // parseMember reads a member's URL up to its query.
 func parseMember(text string) (Member, error) {
 	if strings.Contains(text, "${") && !strings.Contains(text, "@") {
@@ -100,6 +102,9 @@ func parseMember(text string) (Member, error) {
 	}
 	m := Member{Protocol: kind.protocol, Secure: kind.secure}
 	if credentials, after, ok := strings.Cut(rest, "@"); ok {
+		if strings.Contains(strings.ToLower(credentials), "jms.password=") { // the "@" is in that option's value
+			return Member{}, errNoQuestionMark
+		}
 		user, password, _ := strings.Cut(credentials, ":")
 		var userErr error
 		m.User, userErr = url.PathUnescape(user)
@@ -162,7 +167,7 @@ func parseHostPort(text, defaultPort string) (string, error) {
 		return "", errors.New("a bracket is out of place; write a list as failover:(tcp://a:61616,tcp://b:61616)")
 	}
 	if strings.ContainsAny(text, "&=") {
-		return "", errors.New(`options must start with "?"`)
+		return "", errNoQuestionMark
 	}
 	host, port, err := net.SplitHostPort(text)
 	if err != nil {

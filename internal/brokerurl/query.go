@@ -35,10 +35,13 @@ func init() {
 
 const nestedPrefix = "nested."
 
-func parseQuery(text string) (query, error) {
+func namesPassword(text string) bool { return strings.Contains(strings.ToLower(text), "password") }
+
+// parseQuery reads options. afterPassword says that a password option stands before text.
+func parseQuery(text string, afterPassword bool) (query, error) {
 	q := query{}
 	// A password with a raw "&" or "?" spills into what looks like further options.
-	lastAt, afterPassword := strings.LastIndexByte(text, '@'), false
+	lastAt := strings.LastIndexByte(text, '@')
 	for pair := range strings.SplitSeq(text, "&") {
 		secret := afterPassword || lastAt >= 0
 		lastAt -= len(pair) + 1
@@ -68,7 +71,7 @@ func parseQuery(text string) (query, error) {
 		if err := q.set(o, value); err != nil {
 			return nil, err
 		}
-		afterPassword = afterPassword || strings.Contains(strings.ToLower(pair), "password")
+		afterPassword = afterPassword || namesPassword(pair)
 	}
 	return q, nil
 }
