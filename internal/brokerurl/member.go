@@ -86,6 +86,7 @@ var (
 	// A scheme has "//" after it, or a bracket, or else it would be a host.
 	schemePrefix = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]{0,30})\s*:\s*(//|\(|[a-z+]+://)`)
 	brokenScheme = regexp.MustCompile(`^[A-Za-z+]+(:/|//|:\\|;//)`)
+	settingName  = regexp.MustCompile(`^[\w.-]+\s*=\s*["']?[A-Za-z+]+:[/(]`)
 	hostName     = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
 )
 
@@ -93,8 +94,8 @@ var errNoQuestionMark = errors.New(`options must start with "?"`)
 
 // parseMember reads a member's URL up to its query.
 func parseMember(text string) (Member, error) {
-	if strings.Contains(text, "${") && !strings.Contains(text, "@") {
-		return Member{}, errors.New("a ${...} placeholder has not been filled in")
+	if err := checkLeftovers(text); err != nil {
+		return Member{}, err
 	}
 	kind, rest, err := cutScheme(trim(text))
 	if err != nil {
@@ -132,6 +133,24 @@ func parseMember(text string) (Member, error) {
 	}
 	return m, nil
 }
+
+// checkLeftovers names what has been pasted along with a member, and is no part of it.
+func checkLeftovers(text string) error {
+	address := text[strings.LastIndexByte(text, '@')+1:]
+	switch {
+	case settingName.MatchString(text):
+		return errors.New(`leave out the name of the setting and its "="`)
+	case strings.Contains(address, "${"), strings.HasPrefix(address, "$"):
+		return errors.New("a ${...} placeholder has not been filled in")
+	case strings.ContainsAny(address, quoteMarks), strings.IndexAny(text, quoteMarks) == 0:
+		return errors.New("a quotation mark is out of place")
+	case strings.Contains(address, " #"):
+		return errors.New(`leave out the comment that starts with "#"`)
+	}
+	return nil
+}
+
+const quoteMarks = "\"`“”"
 
 func cutScheme(text string) (scheme, string, error) {
 	match := schemePrefix.FindStringSubmatch(text)
