@@ -85,6 +85,8 @@ type Ack struct {
 type SetWindow struct {
 	Subscription uint64
 	Size         int
+	// Prefetch is the part of Size that is not taken by messages which the application holds for long.
+	Prefetch int
 }
 
 // Pull asks for one message on a subscription whose window is 0. It replaces any earlier Pull that

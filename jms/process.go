@@ -123,9 +123,9 @@ func (k *Consumer) commitLater(tx *Tx) {
 	}
 }
 
-// reportCommit leaves out what a lost link explains, since that is reported once for all.
+// reportCommit leaves out a clean rollback that a lost link explains, since that is reported once for all.
 func (k *Consumer) reportCommit(tx *Tx, err error) {
-	if err != nil && !tx.faultless(err) {
-		k.report(fmt.Errorf("consumer of %.200s: %w", k.dest, err))
+	if err != nil && (tx.Partial() || !tx.faultless(err)) {
+		k.report(fmt.Errorf("consumer of %.200s: %w", k.dest, tx.Explain(err)))
 	}
 }

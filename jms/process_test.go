@@ -163,3 +163,18 @@ func TestARefusedCommitCostsOnlyItsOwnMessageAnAttempt(t *testing.T) {
 		assert.ErrorIs(r, reports.all()[0], jms.ErrRolledBack)
 	})
 }
+
+func TestACommitLostAfterTheDatabasesIsReportedAsPartial(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.seed(orders, 1)
+		var reports journal[error]
+		r.broker.DropNextCommit(false)
+		k := r.consumer(jms.Transacted, orders, jms.ConsumerConfig{OnError: func(err error) { reports.add(err) }})
+		r.pool(k, 1, func(_ []*jms.Message, tx *jms.Tx) error { tx.SetPartial(); return nil })
+		r.waitForOrders()
+		elapse(time.Second)
+		require.Len(r, reports.all(), 1)
+		assert.ErrorIs(r, reports.all()[0], jms.ErrPartialCommit)
+		assert.ErrorIs(r, reports.all()[0], jms.ErrOutcomeUnknown)
+	})
+}

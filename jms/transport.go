@@ -89,7 +89,8 @@ type Link interface {
 	// done is called at most once, under the rules for [Events] and never from inside Submit: with
 	// nil once the broker has carried the command out, with a [*BrokerError] if it refused, or with
 	// an error matching [ErrNotSent] if the link would not write it, which also matches
-	// [ErrUnsupported] if that is why. A link that dies calls Events.Lost instead.
+	// [ErrUnsupported] if that is why, or [ErrOutcomeUnknown] if the broker acted in part.
+	// A link that dies calls Events.Lost instead.
 	//
 	// With a nil done no answer is asked for, and a failure goes to Events.Fault.
 	Submit(cmd Command, done func(error))

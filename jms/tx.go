@@ -110,12 +110,6 @@ func (tx *Tx) SendsForbidden() error {
 	return tx.noSends
 }
 
-// SetPartial records that work which belongs with the transaction, such as a database's, has committed.
-func (tx *Tx) SetPartial() { tx.partial.Store(true) }
-
-// Partial reports whether [Tx.SetPartial] was called, so that a rollback does not undo everything.
-func (tx *Tx) Partial() bool { return tx.partial.Load() }
-
 // SetRollbackOnly makes Commit roll back, and fail with cause, which may be nil.
 func (tx *Tx) SetRollbackOnly(cause error) {
 	tx.conn.mu.Lock()

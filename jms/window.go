@@ -53,7 +53,7 @@ func (k *Consumer) openWindow(caps *Capabilities) int {
 		w.base = 0
 	case prefetch != nil:
 		w.base = max(*prefetch, k.cfg.Workers, k.cfg.BatchSize)
-	case w.fixed && k.volatile() && caps.System == "activemq":
+	case w.fixed && k.volatile():
 		w.base = volatilePrefetch
 	case w.fixed:
 		w.base = max(2*k.leastPrefetch(), fixedPrefetch)
@@ -129,7 +129,7 @@ func (k *Consumer) fitWindow(exact bool) {
 	}
 	if exact && gap > 0 || 4*max(gap, -gap) > w.base || w.sent <= w.parked {
 		w.sent = size
-		s.link.raw.Submit(&SetWindow{Subscription: s.id, Size: size}, nil)
+		s.link.raw.Submit(&SetWindow{Subscription: s.id, Size: size, Prefetch: min(w.base, size)}, nil)
 	}
 }
 

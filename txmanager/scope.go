@@ -3,7 +3,6 @@ package txmanager
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"sync"
 
@@ -84,11 +83,11 @@ func (sc *scope) obstacle(ctx context.Context) error {
 func (sc *scope) commit(ctx context.Context) error {
 	if sc.sql != nil && sc.tx.Sends() > 0 { // an outage that is known must not end in a partial commit
 		if _, err := sc.conn.Capabilities(ctx); err != nil {
-			return explain(sc.tx, fmt.Errorf("%w: %w", jms.ErrRolledBack, err))
+			return sc.tx.Explain(fmt.Errorf("%w: %w", jms.ErrRolledBack, err))
 		}
 	}
 	if err := sc.obstacle(ctx); err != nil {
-		return explain(sc.tx, err)
+		return sc.tx.Explain(err)
 	}
 	if sc.sql != nil {
 		if err := sc.sql.Commit(); err != nil {
@@ -108,7 +107,7 @@ func (sc *scope) commit(ctx context.Context) error {
 	if sc.tx.Partial() { // too late to give up; the connection's send timeout still applies
 		ctx = context.WithoutCancel(ctx)
 	}
-	return explain(sc.tx, sc.tx.Commit(ctx))
+	return sc.tx.Explain(sc.tx.Commit(ctx))
 }
 
 // abandon rolls back what has not ended, unless cause is nil.
@@ -129,25 +128,5 @@ func (sc *scope) abandon(ctx context.Context, cause error) {
 	}
 }
 
-// explain turns the broker's failure into a partial commit, if a database has committed.
-func explain(tx *jms.Tx, err error) error {
-	if err != nil && tx.Partial() {
-		return &partialError{err}
-	}
-	return err
-}
-
-// ErrPartialCommit means that the database has committed, and the broker has not. Such an error
-// also matches [jms.ErrOutcomeUnknown] if the broker may have. It never matches [jms.ErrRolledBack],
-// since to run the function again would repeat its database work.
-var ErrPartialCommit = errors.New("the database has committed, but the broker's commit failed")
-
-type partialError struct{ broker error }
-
-func (e *partialError) Error() string { return ErrPartialCommit.Error() + ": " + e.broker.Error() }
-
-func (e *partialError) Is(target error) bool {
-	return target == ErrPartialCommit || target != jms.ErrRolledBack && errors.Is(e.broker, target)
-}
-
-func (e *partialError) As(target any) bool { return errors.As(e.broker, target) }
+// ErrPartialCommit is [jms.ErrPartialCommit]: the database has committed, and the broker has not.
+var ErrPartialCommit = jms.ErrPartialCommit

@@ -184,7 +184,7 @@ func (m *Manager) AfterCompletion(ctx context.Context, fn func(ctx context.Conte
 	}
 	tx.OnEnd(func(outcome error) {
 		defer m.survive(ctx)
-		fn(context.WithoutCancel(m.conn.WithoutTx(ctx)), explain(tx, outcome))
+		fn(context.WithoutCancel(m.conn.WithoutTx(ctx)), tx.Explain(outcome))
 	})
 	return nil
 }

@@ -2,7 +2,6 @@ package conformance
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -168,11 +167,8 @@ func monitoring(s suite) {
 
 	s.test("a cron expression that does not parse is refused", func(r *rig) {
 		err := r.template(r.conn).Send(r.ctx, r.queue("q"), "never", template.Cron("x y z * *"))
-		if r.caps.Recurring {
-			assert.True(r, errors.Is(err, jms.ErrRefused) || errors.Is(err, jms.ErrNotSent), "got %v", err)
-		} else {
-			assert.ErrorIs(r, err, jms.ErrUnsupported)
-		}
+		assert.ErrorIs(r, err, jms.ErrNotSent)
+		assert.ErrorContains(r, err, `numbers from 0 to 60 in place of "x"`)
 		r.holds(r.queue("q"))
 	})
 }

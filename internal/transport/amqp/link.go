@@ -211,7 +211,7 @@ func (l *link) execute(cmd jms.Command) error {
 	case *jms.Unsubscribe:
 		return l.with(cmd.ID, (*subscription).end)
 	case *jms.SetWindow:
-		return l.with(cmd.Subscription, func(s *subscription) { s.setWindow(cmd.Size) })
+		return l.with(cmd.Subscription, func(s *subscription) { s.setWindow(cmd) })
 	case *jms.Pull:
 		return l.with(cmd.Subscription, func(s *subscription) { s.pull(cmd.Wait) })
 	case *jms.CreateTemp:

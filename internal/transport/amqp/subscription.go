@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 
@@ -23,8 +24,6 @@ type subscription struct {
 	source
 	channel  *channel
 	priority int8
-	// base is the first window, and the least prefetch that a consumer gets.
-	base int
 	// consumers counts those that have been started.
 	consumers int
 	// awaiting holds the completions of acknowledgements that the broker may not have read.
@@ -36,6 +35,7 @@ type subscription struct {
 
 	mu        sync.Mutex // never held across a call out
 	window    int
+	base      int       // the least prefetch that a consumer gets
 	consumer  *consumer // nil if there is none; only the worker sets it
 	unsettled []held    // in order of tag
 }
@@ -63,7 +63,7 @@ func (l *link) subscribe(cmd *jms.Subscribe) error {
 	}
 	s := &subscription{
 		link: l, id: cmd.ID, destination: jms.NewDestination(cmd.Destination.Kind(), cmd.Destination.Name()),
-		source: from, priority: cmd.Priority, base: cmd.Window, window: cmd.Window,
+		source: from, priority: cmd.Priority, base: min(cmd.Window, math.MaxUint16), window: cmd.Window,
 	}
 	l.subscriptions[s.id] = s
 	if s.channel, err = openChannel(l.client); err == nil {

@@ -41,7 +41,7 @@ func New(o Options) jms.Transport {
 func Capabilities() jms.Capabilities {
 	return jms.Capabilities{
 		System: "rabbitmq", Protocol: "amqp",
-		FixedWindow: true, ConsumerPriority: true, Pull: true, Delay: true,
+		ConsumerPriority: true, Pull: true, Delay: true,
 		TypedProperties: true, MapBodies: true, StreamBodies: true, ObjectBodies: true,
 	}
 }

@@ -1,6 +1,7 @@
 package amqp
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -27,21 +28,22 @@ type consumer struct {
 	unsettled     int           // under the subscription's lock
 }
 
-func (s *subscription) setWindow(size int) {
+func (s *subscription) setWindow(cmd *jms.SetWindow) {
 	s.mu.Lock()
-	s.window = max(size, s.base)
+	s.base = min(cmp.Or(cmd.Prefetch, s.base), math.MaxUint16)
+	s.window = max(cmd.Size, s.base)
 	s.mu.Unlock()
 	s.refit()
 }
 
-// misfit reports whether the consumer must be replaced: it can take more than the window, or it is
-// full and the window is not. The lock must be held.
+// misfit reports whether the consumer must be replaced: it can take more than the window or less
+// than the base, or it is full and the window is not. The lock must be held.
 func (s *subscription) misfit() bool {
 	c, room := s.consumer, len(s.unsettled) < s.window
 	if c == nil || c.once {
 		return room
 	}
-	return c.prefetch > s.window || room && c.unsettled >= c.prefetch
+	return c.prefetch > s.window || c.prefetch < s.base || room && c.unsettled >= c.prefetch
 }
 
 func (s *subscription) refit() {
