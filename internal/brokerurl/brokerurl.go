@@ -56,7 +56,7 @@ func parse(text string) (URL, error) {
 	for i, text := range parts.members {
 		address, rawQuery, _ := strings.Cut(text, "?")
 		if u.Members[i], err = parseMember(address); err == nil {
-			own[i], err = parseQuery(rawQuery, false)
+			own[i], err = parseQuery(rawQuery, slices.ContainsFunc(parts.members[:i], namesPassword))
 		}
 		if err == nil {
 			err = own[i].hoist(shared)
