@@ -22,6 +22,7 @@ type buffer struct {
 	// waking is the number of goroutines that have been woken and have not run. While there is one,
 	// no other is woken: it passes the call on if it leaves messages behind.
 	waking   int
+	filling  bool        // the link has more messages at hand, and will wake one after them
 	ripening *time.Timer // wakes one when a part batch has waited long enough
 }
 
@@ -249,7 +250,7 @@ func (k *Consumer) passOn() {
 }
 
 func (k *Consumer) wake() {
-	if b := &k.buffer; b.waking == 0 && len(b.waiters) > 0 && k.ripe(k.cfg.BatchSize) {
+	if b := &k.buffer; b.waking == 0 && !b.filling && len(b.waiters) > 0 && k.ripe(k.cfg.BatchSize) {
 		b.wakeOne()
 	}
 }

@@ -94,6 +94,12 @@ func (j *job) finish(cause error) {
 func (j *job) answered(err error) {
 	j.written = false
 	j.finish(err)
+	if err == nil && !j.doubt { // a link that was lost may still be reading them
+		for _, o := range j.sends {
+			o.recycle()
+		}
+		clear(j.sends)
+	}
 }
 
 // failure turns a cause into the error that the job's caller gets.

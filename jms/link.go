@@ -56,7 +56,11 @@ func (l *link) locked(fn func()) {
 
 // submit sends cmd, and runs done with the lock held if the answer comes before the link ends.
 func (l *link) submit(cmd Command, done func(error)) {
-	l.raw.Submit(cmd, func(err error) { l.locked(func() { done(err) }) })
+	l.raw.Submit(cmd, l.guard(done))
+}
+
+func (l *link) guard(done func(error)) func(error) {
+	return func(err error) { l.locked(func() { done(err) }) }
 }
 
 // call sends cmd, and lets go of the lock until the answer comes.
@@ -97,10 +101,29 @@ func (l *link) events() Events {
 			}
 		})
 	}
+	var filling []*Consumer // belongs to the goroutine that sets Delivery.More
 	return Events{
 		Deliver: func(id uint64, in *Delivery) {
 			d := newDelivery(in)
-			forConsumer(id, func(k *Consumer) { k.deliver(d) })
+			forConsumer(id, func(k *Consumer) {
+				if in.More && !k.buffer.filling {
+					k.buffer.filling, filling = true, append(filling, k)
+				}
+				k.deliver(d)
+			})
+		},
+		CaughtUp: func() {
+			if len(filling) == 0 {
+				return
+			}
+			l.locked(func() {
+				for _, k := range filling {
+					k.buffer.filling = false
+					k.wake()
+				}
+			})
+			clear(filling)
+			filling = filling[:0]
 		},
 		Drained: func(id uint64) { forConsumer(id, (*Consumer).drained) },
 		Cancelled: func(id uint64, cause error) {

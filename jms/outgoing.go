@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/gojms/gojms/internal/schedule"
@@ -17,6 +18,15 @@ type outgoing struct {
 	size      int
 	scheduled bool
 	original  *Message // if its id was chosen, to be told the broker's
+	buffer    []byte   // backs a body of bytes, and is used again with the rest
+}
+
+var spareOutgoing = sync.Pool{New: func() any { return new(outgoing) }}
+
+// recycle gives o up. No link may have it any more.
+func (o *outgoing) recycle() {
+	*o = outgoing{buffer: o.buffer}
+	spareOutgoing.Put(o)
 }
 
 const headerSize = 1024
@@ -36,7 +46,7 @@ func (c *Connection) snapshot(dest Destination, msg *Message, now time.Time) (*o
 	if msg == nil {
 		return nil, errors.New("the message is nil")
 	}
-	o := new(outgoing)
+	o := spareOutgoing.Get().(*outgoing)
 	e := &o.Envelope
 	var err error
 	if *e, err = msg.Envelope(); err != nil {
@@ -77,7 +87,13 @@ func checkHeaders(e *Envelope) error {
 
 func (o *outgoing) copyContents() (err error) {
 	cp := copier{size: headerSize}
-	if o.Body, err = cp.body(o.Body); err != nil {
+	if cap(o.buffer) > 4*len(o.Body.Bytes)+2*headerSize { // it would take memory that no window counts
+		o.buffer = nil
+	}
+	if data := o.Body.Bytes; o.Body.Kind == BytesBody && len(data) > 0 {
+		o.buffer = append(o.buffer[:0], data...)
+		o.Body, cp.size = Body{Kind: BytesBody, Bytes: o.buffer}, cp.size+len(data)
+	} else if o.Body, err = cp.body(o.Body); err != nil {
 		return err
 	}
 	o.scheduled = o.Schedule != nil
@@ -112,6 +128,7 @@ func (o *outgoing) checkScheduleProperties() (err error) {
 func (ch *channel) number(o *outgoing) *outgoing {
 	if o.Sequence != 0 {
 		o = new(*o)
+		o.buffer = nil
 	}
 	ch.sequence++
 	o.Sequence = ch.sequence

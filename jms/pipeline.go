@@ -14,6 +14,9 @@ import (
 // that a queue limited to 1 MB keeps free.
 const groupBytes = 288 << 10
 
+// callBytes bounds a send that its caller writes, which must fit the buffer of an idle socket.
+const callBytes = 16 << 10
+
 // maxChannels bounds the sockets that full queues can pin.
 const maxChannels = 64
 
@@ -31,6 +34,10 @@ type pipeline struct {
 	lanes  map[laneKey]*lane
 	ready  deque.Deque[*lane] // those whose first job can join a unit
 	active *unit              // the unit in flight, unless it has stalled
+
+	// While a caller queues its job, a send of that job alone is handed back for the caller to make.
+	caller     *job
+	handedBack handedBack
 
 	// awaited is how many of the callers that were just answered have yet to send again, and waking
 	// how many have yet to run. To leave without them would halve the groups.
@@ -104,8 +111,14 @@ func (p *pipeline) run(ctx context.Context, j *job) error {
 		j.timeout = c.cfg.SendTimeout
 	}
 	p.awaited = max(p.awaited-1, 0)
+	p.caller = j
 	p.enqueue(p.lane(j), j)
+	own := p.handedBack
+	p.caller, p.handedBack = nil, handedBack{}
 	c.mu.Unlock()
+	if own.link != nil {
+		own.link.info.Call(ctx, own.send, own.done)
+	}
 
 	var err error
 	select {
@@ -121,6 +134,21 @@ func (p *pipeline) run(ctx context.Context, j *job) error {
 		go p.stopGathering()
 	}
 	return err
+}
+
+type handedBack struct {
+	link *link
+	send *Send
+	done func(error)
+}
+
+// sendAlone sends j on a link that has nothing else unanswered, or has its caller do so.
+func (p *pipeline) sendAlone(l *link, j *job, done func(error)) {
+	if send := &j.sends[0].Send; p.caller == j && l.info.Call != nil && j.size <= callBytes {
+		p.handedBack = handedBack{l, send, l.guard(done)}
+	} else {
+		l.submit(send, done)
+	}
 }
 
 // gather holds the next unit back for the callers of jobs, which are about to be answered.

@@ -78,7 +78,12 @@ func (s *stream) write(j *job) {
 	j.written = true
 	link := s.channel.link
 	if !j.unconfirmed {
-		link.submit(&j.sends[0].Send, func(err error) { s.answered(err, j) })
+		done := func(err error) { s.answered(err, j) }
+		if s.sent.Len() == 1 && !j.sends[0].Persistent { // a later send may overtake it, and only a stored one's number matters
+			s.pipe.sendAlone(link, j, done)
+		} else {
+			link.submit(&j.sends[0].Send, done)
+		}
 		return
 	}
 	link.raw.Submit(&j.sends[0].Send, nil)

@@ -111,6 +111,7 @@ func (k *Consumer) interrupt() {
 	lost := s.link.ended()
 	delete(s.link.subscriptions, s.id)
 	s.link, s.confirmed, s.pull = nil, false, noPull
+	k.buffer.filling = false
 	if k.purpose == browsing && (lost || k.established) {
 		k.shut(errBrowseCut)
 		return

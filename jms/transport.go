@@ -35,6 +35,9 @@ type Events struct {
 	// Deliver hands over a message. The deliveries of one subscription come one at a time, in the
 	// broker's order. The callee copies *d, and keeps what it refers to.
 	Deliver func(subscription uint64, d *Delivery)
+	// CaughtUp says that the link has handed over all that it has read. It must follow a delivery
+	// that had More set, on the same goroutine, before the link waits for anything.
+	CaughtUp func()
 	// Drained ends a browse, or answers a [Pull] that found nothing.
 	Drained func(subscription uint64)
 	// Cancelled reports that the broker has ended a subscription and taken its messages back.
@@ -69,6 +72,8 @@ type Delivery struct {
 	Tag Tag
 	// Size is about how many bytes the message took on the wire.
 	Size int
+	// More leaves the consumer's workers asleep until Events.CaughtUp, so that one wake-up serves a whole read.
+	More bool
 	// DecodeProperties, if not nil, stands in for Properties. It is called at most once, on first use.
 	DecodeProperties func() (map[string]any, error)
 	// DecodeBody does the same for Body, whose Kind is set already. With an error it returns the
@@ -107,6 +112,10 @@ type LinkInfo struct {
 	Capabilities Capabilities
 	// Sibling dials this same broker, once.
 	Sibling Transport
+	// Call, if not nil, is [Link.Submit] for a small command on a link that has no other unanswered.
+	// To save waking other goroutines it may wait a little for the answer, no longer than ctx lasts,
+	// and call done and the events itself.
+	Call func(ctx context.Context, cmd Command, done func(error))
 	// BrokerID, if not nil, returns the id that other clients see on the message with that sequence
 	// number, whatever id its sender chose.
 	BrokerID func(sequence int64) string

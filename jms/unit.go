@@ -37,7 +37,7 @@ func (u *unit) send() {
 	l := u.channel.link
 	if j := u.jobs[0]; len(u.jobs) == 1 && !j.atomic {
 		j.written = true
-		l.submit(&j.sends[0].Send, u.answered)
+		u.channel.pipe.sendAlone(l, j, u.answered)
 		return
 	}
 	stage := &Stage{Messages: make([]*Envelope, 0, len(u.jobs))}

@@ -89,7 +89,7 @@ func (x *Message) Body(limits Limits) (jms.Body, error) {
 	case jms.MapBody:
 		body.Map = c.getMap()
 	case jms.StreamBody:
-		for len(c.buf) > 0 {
+		for c.left() > 0 {
 			body.Stream = append(body.Stream, c.getValue())
 		}
 	default:
@@ -135,7 +135,7 @@ func inflate(content []byte, sized bool, limits Limits) ([]byte, error) {
 	}
 	var out bytes.Buffer
 	if c.err == nil {
-		_, c.err = inflateTo(&out, c.buf, size)
+		_, c.err = inflateTo(&out, c.buf[c.pos:], size)
 	}
 	switch {
 	case c.err != nil:

@@ -12,8 +12,10 @@ import (
 // once. When it encodes it only reads the fields; when it decodes it sets every one. After the first
 // error it goes on harmlessly, and the caller checks err at the end.
 type coder struct {
-	// buf is what has been written, or what is left to read.
+	// buf is what has been written, or what is being read. Reading moves pos, and writing appends in
+	// place, so that neither stores a pointer for each field and slows the garbage collector.
 	buf      []byte
+	pos      int
 	err      error
 	decoding bool
 	// share lets decoded byte slices point into buf.
@@ -37,9 +39,12 @@ func (c *coder) fail(err error) {
 		c.err = err
 	}
 	if c.decoding {
-		c.buf = nil
+		c.buf, c.pos = nil, 0
 	}
 }
+
+// left returns the number of bytes that have not been read.
+func (c *coder) left() int { return len(c.buf) - c.pos }
 
 func (c *coder) truncated() { c.fail(errTruncated) }
 
@@ -56,23 +61,21 @@ func (c *coder) enter() bool {
 }
 
 func (c *coder) take(n int) []byte {
-	if n < 0 || n > len(c.buf) {
+	if n < 0 || n > c.left() {
 		c.truncated()
 		return nil
 	}
-	b := c.buf[:n:n]
-	c.buf = c.buf[n:]
-	return b
+	c.pos += n
+	return c.buf[c.pos-n : c.pos : c.pos]
 }
 
 func (c *coder) get8() byte {
-	if len(c.buf) == 0 {
+	if c.pos >= len(c.buf) {
 		c.truncated()
 		return 0
 	}
-	v := c.buf[0]
-	c.buf = c.buf[1:]
-	return v
+	c.pos++
+	return c.buf[c.pos-1]
 }
 
 func (c *coder) get16() uint16 {
@@ -97,9 +100,9 @@ func (c *coder) get64() int64 {
 }
 
 func (c *coder) put8(v byte)    { c.buf = append(c.buf, v) }
-func (c *coder) put16(v uint16) { c.buf = binary.BigEndian.AppendUint16(c.buf, v) }
-func (c *coder) put32(v int32)  { c.buf = binary.BigEndian.AppendUint32(c.buf, uint32(v)) }
-func (c *coder) put64(v int64)  { c.buf = binary.BigEndian.AppendUint64(c.buf, uint64(v)) }
+func (c *coder) put16(v uint16) { c.buf = append(c.buf, byte(v>>8), byte(v)) }
+func (c *coder) put32(v int32)  { c.buf = append(c.buf, byte(v>>24), byte(v>>16), byte(v>>8), byte(v)) }
+func (c *coder) put64(v int64)  { c.put32(int32(v >> 32)); c.put32(int32(v)) }
 
 // flag writes v, or ignores it and reads. It returns what is on the wire.
 func (c *coder) flag(v bool) bool {
@@ -158,6 +161,10 @@ func (c *coder) header(h *Header) {
 }
 
 func (c *coder) putModified(s string) {
+	if plainPrefix(s) == len(s) {
+		c.buf = append(c.buf, s...)
+		return
+	}
 	var ok bool
 	if c.buf, ok = appendModified(c.buf, s); !ok {
 		c.fail(errInvalidUTF8)
@@ -201,7 +208,7 @@ func (c *coder) optionalString(p *string, present bool) {
 	switch present = c.flag(present); {
 	case c.decoding && present:
 		*p = c.getShortString()
-	case c.decoding:
+	case c.decoding && *p != "":
 		*p = ""
 	case present:
 		c.putShortString(*p)

@@ -40,7 +40,7 @@ func (e *Encoder) Append(buf []byte, cmd Command) ([]byte, error) {
 func Decode(frame []byte, limits Limits) (Command, error) {
 	c := coder{buf: frame, decoding: true, maxDepth: limits.nesting()}
 	size, t := int(c.get32()), Type(c.get8())
-	if size != len(c.buf)+1 || commands[t] == nil {
+	if size != c.left()+1 || commands[t] == nil {
 		return nil, malformed("not one whole frame")
 	}
 	return c.command(commands[t]())
@@ -49,8 +49,8 @@ func Decode(frame []byte, limits Limits) (Command, error) {
 // command decodes the rest of a frame into cmd.
 func (c *coder) command(cmd Command) (Command, error) {
 	cmd.fields(c)
-	if len(c.buf) > 0 {
-		c.fail(malformed("%d bytes are left over", len(c.buf)))
+	if c.left() > 0 {
+		c.fail(malformed("%d bytes are left over", c.left()))
 	}
 	c.buf = nil
 	if c.err != nil {

@@ -163,7 +163,7 @@ func (c *coder) getMap() map[string]any {
 	if n < 0 || !c.enter() {
 		return nil
 	}
-	m := make(map[string]any, min(n, maxPresize, len(c.buf)))
+	m := make(map[string]any, min(n, maxPresize, c.left()))
 	for ; n > 0 && c.err == nil; n-- {
 		key := c.getShortString()
 		m[key] = c.getValue()
@@ -177,7 +177,7 @@ func (c *coder) getList() []any {
 	if n < 0 || !c.enter() {
 		return nil
 	}
-	list := make([]any, 0, min(n, maxPresize, len(c.buf)))
+	list := make([]any, 0, min(n, maxPresize, c.left()))
 	for ; n > 0 && c.err == nil; n-- {
 		list = append(list, c.getValue())
 	}

@@ -113,7 +113,7 @@ func (d *driver) incoming(m *wire.Message, redeliveries int, t *tag) {
 	out, limits := &d.delivery, &d.limits
 	out.Envelope = m.Headers()
 	out.Redeliveries = redeliveries
-	out.Tag, out.Size = t, d.reader.Size()
+	out.Tag, out.Size, out.More = t, d.reader.Size(), true
 	if raw, blob := m.Properties, m.Blob; len(raw) > 0 || blob != nil {
 		out.DecodeProperties = func() (map[string]any, error) { return decodeProperties(raw, blob, *limits) }
 	}

@@ -9,11 +9,12 @@ import (
 )
 
 const (
-	// A flood is floodReads reads within gatherWait, which is also the most that gathering delays a byte.
-	floodReads = 24
-	gatherWait = 3 * time.Millisecond
-	// gatherBytes bounds the low-water mark. Reads that are larger already gain nothing from it.
-	gatherBytes = 48 << 10
+	// gatherWait is the most that gathering delays a byte. It collects what comes in half that time,
+	// up to gatherBytes.
+	gatherWait  = 5 * time.Millisecond
+	gatherBytes = 128 << 10
+	// A flood is floodReads small reads within that half.
+	floodReads = 16
 	// A spell of gathering that ends before it has brought this much, in marks, was a mistake.
 	worthwhile = 4
 )
@@ -60,8 +61,9 @@ func (g *gatherer) count(n int) {
 		return
 	}
 	now, writes := time.Now(), g.writes.Swap(0)
-	flood := now.Sub(g.since) < gatherWait && writes < floodReads/2 && g.bytes < floodReads*gatherBytes/4
-	if mark := min(g.bytes, gatherBytes); flood && now.After(g.restUntil) && setLowWater(g.TCPConn, mark) == nil {
+	took := max(now.Sub(g.since), time.Microsecond)
+	flood := took < gatherWait/2 && writes < floodReads/2 && g.bytes < floodReads*gatherBytes/8
+	if mark := min(int(float64(g.bytes)*gatherWait.Seconds()/2/took.Seconds()), gatherBytes); flood && now.After(g.restUntil) && setLowWater(g.TCPConn, mark) == nil {
 		g.mark = mark
 	}
 	g.reads, g.bytes, g.since = 0, 0, now

@@ -46,10 +46,16 @@ type Link struct {
 	dead  chan struct{} // cause is set and the socket is cut
 	ended chan struct{} // Events.Lost has returned
 
-	mu     sync.Mutex // never held across a call out
-	queue  []submission
-	sealed bool // no more commands are taken
-	cause  error
+	loan loan
+	// writing is held to encode and write, and is taken before mu. scratch goes with it.
+	writing sync.Mutex
+	scratch []byte
+
+	mu          sync.Mutex // never held across a call out
+	queue       []submission
+	submissions uint64
+	sealed      bool // no more commands are taken
+	cause       error
 }
 
 type submission struct {
@@ -62,12 +68,13 @@ func NewLink(c *Conn, info jms.LinkInfo, events jms.Events) *Link {
 	return &Link{
 		conn: c, info: info, events: events,
 		wake: make(chan struct{}, 1), dead: make(chan struct{}), ended: make(chan struct{}),
+		loan: loan{socket: make(chan struct{}, 1), end: make(chan struct{}, 1)},
 	}
 }
 
 // Start sets the link going. From then on it calls Events.Lost exactly once.
 func (l *Link) Start(d Driver, p Pulse) {
-	l.driver = d
+	l.driver, l.conn.caughtUp = d, l.events.CaughtUp
 	if limit := l.conn.Options.ReadTimeout; limit > 0 && (p.Expect <= 0 || limit < p.Expect) {
 		p.Expect, p.Grace = limit, 0
 	}
@@ -95,6 +102,10 @@ func (l *Link) enqueue(s submission, last bool) {
 		return
 	}
 	l.sealed = last
+	if l.submissions++; l.loan.open {
+		l.loan.open = false
+		l.loan.recall()
+	}
 	if l.queue = append(l.queue, s); len(l.queue) == 1 {
 		select {
 		case l.wake <- struct{}{}:
@@ -150,12 +161,18 @@ func (l *Link) alive() bool {
 
 func (l *Link) read() {
 	for l.alive() {
-		switch err := l.driver.Read(); {
-		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-			l.Fail(fmt.Errorf("the broker closed the connection: %w", err))
-		case err != nil:
-			l.Fail(err)
+		if l.readFrame(); l.loan.due != 0 {
+			l.lend()
 		}
+	}
+}
+
+func (l *Link) readFrame() {
+	switch err := l.driver.Read(); {
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		l.Fail(fmt.Errorf("the broker closed the connection: %w", err))
+	case err != nil:
+		l.Fail(err)
 	}
 }
 

@@ -29,14 +29,18 @@ func (l *Link) write(maxSilence time.Duration) {
 		case <-l.dead:
 		case <-beats:
 			if !wrote {
+				l.writing.Lock()
 				l.flush(l.driver.KeepAlive(nil))
+				l.writing.Unlock()
 			}
 			wrote = false
 		case <-l.wake:
+			l.writing.Lock()
 			l.mu.Lock()
 			batch, l.queue = l.queue, batch[:0]
 			l.mu.Unlock()
 			wrote = l.writeBatch(batch) || wrote
+			l.writing.Unlock()
 			clear(batch)
 		}
 	}

@@ -47,7 +47,7 @@ func (d *driver) dispatch(f *wire.Frame) {
 	case drained:
 		d.events.Drained(s.id)
 	case !end:
-		d.delivery.Tag, d.delivery.Size = t, f.Size
+		d.delivery.Tag, d.delivery.Size, d.delivery.More = t, f.Size, true
 		d.incoming(f)
 		d.events.Deliver(s.id, &d.delivery)
 		d.delivery, f.Body = jms.Delivery{}, nil // an idle link holds no body

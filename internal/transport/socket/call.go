@@ -1,0 +1,131 @@
+package socket
+
+import (
+	"context"
+	"net"
+	"sync/atomic"
+	"time"
+
+	"github.com/gojms/gojms/jms"
+)
+
+// loanCheck is how often the reader looks whether a loan still serves. It ends when a whole interval
+// has seen no new call, be the caller idle or the broker slow.
+const loanCheck = 20 * time.Millisecond
+
+// loan lets a lone caller write and read for itself. Waking the writer for its command, and then the
+// caller for the answer, costs more than all the rest of a send.
+type loan struct {
+	socket chan struct{} // holds the right to read, while it is lent and not in use
+	end    chan struct{} // asks the reader to take it back
+	calls  atomic.Int64
+
+	// due belongs to the reader. It is the number of the submission that it has just answered, if that was a Call's.
+	due uint64
+	// open is guarded by Link.mu. It means that the socket is lent, and nothing has been submitted since.
+	open bool
+}
+
+func (o *loan) recall() {
+	select {
+	case o.end <- struct{}{}:
+	default:
+	}
+}
+
+// Call serves as [jms.LinkInfo.Call], for a driver that reads straight from [Conn.In].
+func (l *Link) Call(ctx context.Context, cmd jms.Command, done func(error)) {
+	o := &l.loan
+	select {
+	case <-o.socket:
+		exchanged := l.exchange(ctx, cmd, done)
+		if o.socket <- struct{}{}; exchanged {
+			return
+		}
+	default:
+	}
+	l.mu.Lock()
+	number := l.submissions + 1
+	l.mu.Unlock()
+	l.Submit(cmd, func(err error) {
+		if err == nil { // then this is the reader
+			o.due = number
+		}
+		done(err)
+	})
+}
+
+// exchange writes cmd and reads until it is answered or the loan ends. It reports false if it did neither.
+func (l *Link) exchange(ctx context.Context, cmd jms.Command, done func(error)) bool {
+	o := &l.loan
+	if !l.writing.TryLock() {
+		return false
+	}
+	l.mu.Lock()
+	open := o.open
+	l.mu.Unlock()
+	if !open {
+		l.writing.Unlock()
+		return false
+	}
+	o.calls.Add(1)
+	answered := false
+	l.scratch = l.encode(l.scratch[:0], submission{cmd, func(err error) {
+		answered = true
+		done(err)
+	}})
+	if _, err := l.conn.Write(l.scratch); err != nil {
+		l.Fail(err)
+	}
+	l.writing.Unlock()
+
+	if ctx.Done() != nil {
+		defer context.AfterFunc(ctx, o.recall)()
+	}
+	for !answered && l.alive() {
+		if _, err := l.conn.In.Peek(1); err != nil { // the reader meets it too, unless it is the recall
+			o.recall()
+			break
+		}
+		l.readFrame()
+	}
+	return true
+}
+
+// lend is the reader's pause after it has answered a Call, unless something else has been submitted.
+func (l *Link) lend() {
+	o := &l.loan
+	tcp, _ := l.conn.raw.(*net.TCPConn) // a dialer's own kind may have no deadlines
+	l.mu.Lock()
+	open := tcp != nil && o.due == l.submissions && l.conn.In.Buffered() == 0
+	o.open, o.due = open, 0
+	select {
+	case <-o.end: // of the last loan
+	default:
+	}
+	l.mu.Unlock()
+	if !open {
+		return
+	}
+
+	o.socket <- struct{}{}
+	checks := time.NewTicker(loanCheck)
+	defer checks.Stop()
+	for seen := o.calls.Load(); open; {
+		select {
+		case <-l.dead:
+			open = false
+		case <-o.end:
+			open = false
+		case <-checks.C:
+			calls := o.calls.Load()
+			open, seen = calls != seen, calls
+		}
+	}
+	l.mu.Lock()
+	o.open = false
+	l.mu.Unlock()
+	_ = tcp.SetReadDeadline(time.Unix(1, 0)) // the next read reports a closed socket
+	<-o.socket
+	_ = tcp.SetReadDeadline(time.Time{})
+}
