@@ -158,3 +158,22 @@ func TestCallbacksThatSendGetPastTheirOwnBacklog(t *testing.T) {
 		echoes.Wait()
 	})
 }
+
+func TestHundredsOfConsumersStartResumeAndCloseTogether(t *testing.T) {
+	withRig(t, func(r *rig) {
+		consumers := make([]*jms.Consumer, 200)
+		var all sync.WaitGroup
+		for i := range consumers {
+			all.Go(func() { consumers[i] = r.consumer(jms.AutoAck, orders, jms.ConsumerConfig{}) })
+		}
+		all.Wait()
+		r.broker.CutLinks()
+		elapse(time.Second)
+		assert.Equal(r, len(consumers), r.broker.Stats(orders).Consumers)
+		for _, k := range consumers {
+			all.Go(func() { assert.NoError(r, k.Close(r.ctx)) })
+		}
+		all.Wait()
+		assert.Zero(r, r.broker.Stats(orders).Consumers)
+	})
+}

@@ -3,6 +3,8 @@ package jms
 import (
 	"context"
 	"fmt"
+
+	"github.com/gojms/gojms/internal/deque"
 )
 
 // link is the connection's record of a [Link]. Once it has ended, whatever the Link says is ignored.
@@ -16,6 +18,8 @@ type link struct {
 
 	subscriptions    map[uint64]*Consumer
 	lastSubscription uint64
+	paced            int                 // unanswered
+	held             deque.Deque[func()] // paced commands that wait their turn
 	ackers           []acker
 	confirming       bool // a ping for earlier ackers is under way
 	blocked          bool // the broker has announced flow control
@@ -63,18 +67,39 @@ func (l *link) guard(done func(error)) func(error) {
 	return func(err error) { l.locked(func() { done(err) }) }
 }
 
+// pacedLimit bounds the paced commands that are unanswered. A burst of requests, such as a thousand
+// listeners starting, can overrun ActiveMQ's small receive buffer while it is busy delivering. Linux
+// 6.18 then ignores this side's TCP acknowledgements, and the socket never moves again.
+const pacedLimit = 16
+
+// pace is submit for commands that come in bursts. They keep their order among themselves.
+func (l *link) pace(cmd Command, done func(error)) {
+	send := func() {
+		l.submit(cmd, func(err error) {
+			if l.held.Len() > 0 {
+				l.held.PopFront()()
+			} else {
+				l.paced--
+			}
+			done(err)
+		})
+	}
+	if l.paced == pacedLimit {
+		l.held.PushBack(send)
+		return
+	}
+	l.paced++
+	send()
+}
+
 // call sends cmd, and lets go of the lock until the answer comes.
 func (l *link) call(ctx context.Context, cmd Command) error {
-	if err := l.wait(ctx, l.ask(cmd)); err != nil {
+	answer := make(chan error, 1)
+	l.raw.Submit(cmd, func(err error) { answer <- err })
+	if err := l.wait(ctx, answer); err != nil {
 		return fmt.Errorf("%s: %w", cmd.Op(), err)
 	}
 	return nil
-}
-
-func (l *link) ask(cmd Command) <-chan error {
-	answer := make(chan error, 1)
-	l.raw.Submit(cmd, func(err error) { answer <- err })
-	return answer
 }
 
 // wait lets go of the lock until an answer comes, or no longer can.

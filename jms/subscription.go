@@ -41,7 +41,7 @@ func (k *Consumer) subscribe() {
 	l.lastSubscription++
 	id, cfg := l.lastSubscription, &k.cfg
 	s.link, s.id, l.subscriptions[id] = l, id, k
-	l.submit(&Subscribe{
+	l.pace(&Subscribe{
 		ID: id, Destination: k.dest, Selector: cfg.Selector, Durable: cfg.Durable,
 		Window: k.openWindow(&l.info.Capabilities), Browse: k.purpose == browsing,
 		Exclusive: cfg.Exclusive, Retroactive: cfg.Retroactive, Priority: int8(cfg.Priority), PendingLimit: cfg.PendingLimit,
@@ -86,7 +86,8 @@ func (k *Consumer) unsubscribe() <-chan error {
 			cmd.LastSeen = d.tag
 		}
 	}
-	answer := s.link.ask(cmd)
+	answer := make(chan error, 1)
+	s.link.pace(cmd, func(err error) { answer <- err })
 	k.interrupt()
 	return answer
 }
