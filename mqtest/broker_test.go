@@ -86,7 +86,7 @@ func TestRetryKnowsTheClientsOwnDeadLetters(t *testing.T) {
 		require.NoError(t, b.WaitDepth(patient(t), orders.JMS(), 0))
 
 		id := b.DeadLetters()[0].ID()
-		n, err := b.Retry(mqtest.DeadLetterQueue, id)
+		n, err := b.Retry(jms.DefaultDeadLetterQueue(), id)
 		require.NoError(t, err)
 		require.Equal(t, 1, n, scheme)
 		got, err := consumer.Receive(patient(t))

@@ -9,9 +9,6 @@ import (
 	"github.com/gojms/gojms/jms"
 )
 
-// DeadLetterQueue is where dead letters go, unless a [Policy] says otherwise.
-var DeadLetterQueue = jms.Queue(broker.SharedDeadLetters)
-
 // Publish puts messages on a destination as a client's sends would, except that no limit holds them
 // back. It is how a test seeds a queue. A message keeps any id that it has. Publish returns once they
 // are stored.
@@ -57,7 +54,7 @@ func (b *Broker) Peek(queue jms.Destination, limit int) []*jms.Message {
 }
 
 // DeadLetters returns the messages that are now on any dead-letter queue. To wait for one, use
-// [Broker.Take] or [Broker.WaitDepth] on [DeadLetterQueue].
+// [Broker.Take] or [Broker.WaitDepth] on [jms.DefaultDeadLetterQueue].
 func (b *Broker) DeadLetters() []*jms.Message { return decode(b.engine.DeadLetters()) }
 
 // Purge deletes all of a queue's messages, and returns how many there were.

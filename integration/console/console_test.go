@@ -15,7 +15,6 @@ import (
 	"github.com/gojms/gojms"
 	"github.com/gojms/gojms/integration/testkit"
 	"github.com/gojms/gojms/jms"
-	"github.com/gojms/gojms/mqtest"
 )
 
 var orders = jms.Queue("orders")
@@ -35,7 +34,7 @@ func (b tab) kill(source jms.Destination, texts ...string) {
 			Persistent: true, Expiration: time.Unix(1, 0), Body: jms.Body{Kind: jms.TextBody, Text: text},
 		})))
 	}
-	require.NoError(b.t, b.broker.WaitDepth(b.ctx, mqtest.DeadLetterQueue, len(texts)))
+	require.NoError(b.t, b.broker.WaitDepth(b.ctx, jms.DefaultDeadLetterQueue(), len(texts)))
 }
 
 func (b tab) subscribe(clientID string, dest jms.Destination, config jms.ConsumerConfig) *jms.Consumer {

@@ -114,7 +114,7 @@ func failureLeavesNoMark(r *rig, store dedupe.Store) {
 			return nil
 		}, listener.AckMode(mode), dedupe.Use(store)))
 		r.publish(queue, "a")
-		r.take(mqtest.DeadLetterQueue, 1)
+		r.take(jms.DefaultDeadLetterQueue(), 1)
 		r.publish(queue, "a", "a")
 		r.settled(queue)
 		assert.EqualValues(r, 5, calls.Load(), mode)
@@ -196,7 +196,7 @@ func keysStayText(r *rig, store dedupe.Store) {
 		require.NoError(r, r.template.Send(r.ctx, in, key, template.Property("key", key)))
 	}
 	require.NoError(r, r.template.Send(r.ctx, in, "no key"))
-	dead := r.take(mqtest.DeadLetterQueue, 2)
+	dead := r.take(jms.DefaultDeadLetterQueue(), 2)
 	r.settled(in)
 	assert.Equal(r, keys, handled.seen())
 	assert.Equal(r, []string{"", "no key"}, r.texts(dead))

@@ -82,7 +82,7 @@ func directSendsAreRefused(r *rig) {
 		r.publish(sender, "a")
 		r.publish(replier, "b")
 		require.NoError(r, r.template.Send(r.ctx, replier, "c", template.ReplyTo(temp)))
-		for range r.take(mqtest.DeadLetterQueue, 3) {
+		for range r.take(jms.DefaultDeadLetterQueue(), 3) {
 			assert.ErrorIs(r, receive(r, failures), dedupe.ErrDirectSend)
 		}
 	}
@@ -102,7 +102,7 @@ func markJoinsOuterTransaction(r *rig) {
 	}
 	r.ready(listener.Handle(r.container(), in, new(record).handle, r.manager.Transacted(), listener.Use(failAfter), dedupe.Use(store)))
 	r.publish(in, "a")
-	r.take(mqtest.DeadLetterQueue, 1)
+	r.take(jms.DefaultDeadLetterQueue(), 1)
 	assert.Zero(r, r.count(marks))
 }
 

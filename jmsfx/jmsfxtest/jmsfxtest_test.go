@@ -50,7 +50,7 @@ func TestAnyURLReachesTheTestBrokerWithItsSettings(t *testing.T) {
 			defer app.RequireStart().RequireStop()
 
 			bubble.Publish(t, broker, prices, "1.20")
-			dead, err := broker.Take(t.Context(), mqtest.DeadLetterQueue, 1)
+			dead, err := broker.Take(t.Context(), jms.DefaultDeadLetterQueue(), 1)
 			require.NoError(t, err)
 			letter, _ := dead[0].DeadLetter()
 			assert.Equal(t, 3, letter.Attempts, url)
