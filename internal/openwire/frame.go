@@ -159,7 +159,7 @@ func (r *Reader) blank(t Type) Command {
 func readGrowing(r io.Reader, size int) ([]byte, error) {
 	var buf []byte
 	for len(buf) < size {
-		grown := make([]byte, min(size, max(4*len(buf), 4*readBufferSize)))
+		grown := make([]byte, min(size, max(64*len(buf), 4*readBufferSize)))
 		if _, err := io.ReadFull(r, grown[copy(grown, buf):]); err != nil {
 			return nil, err
 		}

@@ -29,8 +29,8 @@ type Conn struct {
 	stream   net.Conn
 	// heard is set by each read that brings bytes.
 	heard atomic.Bool
-	// caughtUp, if not nil, is called before each read.
-	caughtUp func()
+	// caughtUp, once it is set, is called before each read.
+	caughtUp atomic.Pointer[func()]
 	// abort ends the dial.
 	abort context.CancelCauseFunc
 
@@ -229,8 +229,8 @@ func (c *Conn) Close() error { return c.raw.Close() }
 type listener struct{ c *Conn }
 
 func (l listener) Read(p []byte) (int, error) {
-	if l.c.caughtUp != nil {
-		l.c.caughtUp()
+	if caughtUp := l.c.caughtUp.Load(); caughtUp != nil {
+		(*caughtUp)()
 	}
 	n, err := l.c.stream.Read(p)
 	if n > 0 {

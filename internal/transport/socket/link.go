@@ -74,7 +74,9 @@ func NewLink(c *Conn, info jms.LinkInfo, events jms.Events) *Link {
 
 // Start sets the link going. From then on it calls Events.Lost exactly once.
 func (l *Link) Start(d Driver, p Pulse) {
-	l.driver, l.conn.caughtUp = d, l.events.CaughtUp
+	if l.driver = d; l.events.CaughtUp != nil {
+		l.conn.caughtUp.Store(&l.events.CaughtUp)
+	}
 	if limit := l.conn.Options.ReadTimeout; limit > 0 && (p.Expect <= 0 || limit < p.Expect) {
 		p.Expect, p.Grace = limit, 0
 	}
