@@ -163,7 +163,7 @@ func (l *link) events() Events {
 		Fault: func(err error) {
 			l.locked(func() {
 				if l.channel.stream != nil {
-					c.sendFault(err)
+					c.sendFault(fmt.Errorf("a send failed: %w", err))
 				} else {
 					c.fault(err)
 				}

@@ -38,8 +38,12 @@ type subject struct {
 
 func newSubject(t *testing.T, url string) subject {
 	t.Helper()
-	// ActiveMQ tells the sender of each selector that throws, and the connection would log that.
-	return subject{testkit.Connect(t, url, gojms.WithLogger(slog.New(slog.DiscardHandler))), jms.Topic(servers.Unique(t))}
+	// ActiveMQ tells the sender of each selector that throws, and the connection would log that
+	// and return it from Close.
+	conn, err := gojms.Connect(testkit.Context(t), url, gojms.WithLogger(slog.New(slog.DiscardHandler)))
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = conn.Close(context.WithoutCancel(t.Context())) })
+	return subject{conn, jms.Topic(servers.Unique(t))}
 }
 
 // selected returns the indexes of the messages that a subscriber gets, or the broker's refusal.
