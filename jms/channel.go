@@ -64,7 +64,7 @@ func (ch *channel) open() {
 	case c.state == Idle:
 		c.state, c.lastErr, c.downSince = Connecting, nil, time.Now()
 		c.goroutines.Go(c.dialMain)
-	case main != nil && ch.link == nil && ch.dialling != main:
+	case main != nil && main.restoring == 0 && ch.link == nil && ch.dialling != main:
 		ch.dialling = main
 		c.goroutines.Go(func() { ch.dialSibling(main) })
 	}
@@ -172,18 +172,8 @@ func (ch *channel) attach(l *link) {
 		}
 		c.state = Connected
 		c.emit(Event{Kind: kind, Address: l.info.Address})
-		for temp := range c.temps {
-			l.raw.Submit(&CreateTemp{Destination: temp}, nil)
-		}
-		for _, other := range c.channels {
-			if len(other.consumers) > 0 || other.unit != nil {
-				other.open()
-			}
-		}
-		for _, s := range c.sends.streams {
-			s.resume()
-		}
-		c.sends.resume()
+		c.restoreTemps(l)
+		c.resumeSiblings()
 	}
 	for k := range ch.consumers {
 		k.subscribe()
@@ -196,6 +186,36 @@ func (ch *channel) attach(l *link) {
 	}
 	ch.pipe.resume()
 	c.changed.broadcast()
+}
+
+// restoreTemps creates the temporary destinations on a new main link. The other channels wait for
+// that, or a request could name a reply queue that is not there yet.
+func (c *Connection) restoreTemps(main *link) {
+	main.restoring = len(c.temps)
+	for temp := range c.temps {
+		main.submit(&CreateTemp{Destination: temp}, func(err error) {
+			if err != nil {
+				c.fault(fmt.Errorf("create %s again: %w", temp, err))
+			}
+			if main.restoring--; main.restoring == 0 {
+				c.resumeSiblings()
+				c.changed.broadcast()
+			}
+		})
+	}
+}
+
+// resumeSiblings dials the other channels that have work.
+func (c *Connection) resumeSiblings() {
+	for _, ch := range c.channels {
+		if len(ch.consumers) > 0 || ch.unit != nil {
+			ch.open()
+		}
+	}
+	for _, s := range c.sends.streams {
+		s.resume()
+	}
+	c.sends.resume()
 }
 
 // detach takes the channel's link away, if it has one, and returns it for closing.

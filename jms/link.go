@@ -23,6 +23,7 @@ type link struct {
 	ackers           []acker
 	confirming       bool // a ping for earlier ackers is under way
 	blocked          bool // the broker has announced flow control
+	restoring        int  // temporary destinations that the broker has yet to create again
 	schedulerOK      bool
 }
 
