@@ -36,8 +36,8 @@ func (c Config) connectionOptions() (opts []gojms.Option, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		user, password := cmp.Or(c.User, u.Members[0].User), cmp.Or(c.Password, u.Members[0].Password)
-		if user == "" {
+		user, password := u.Login()
+		if user, password = cmp.Or(c.User, user), cmp.Or(c.Password, password); user == "" {
 			return nil, errors.New("config: a password is set, but no user")
 		}
 		opts = append(opts, gojms.WithCredentials(user, password))

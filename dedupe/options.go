@@ -2,15 +2,13 @@ package dedupe
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/gojms/gojms/jms"
 )
 
-// DefaultExpiry is how long a mark is kept, unless [Expiry] says otherwise.
-const DefaultExpiry = 7 * 24 * time.Hour
+const defaultExpiry = 7 * 24 * time.Hour
 
 // Option is a setting for [Use].
 type Option func(*settings)
@@ -36,15 +34,7 @@ func KeyProperty(name string) Option {
 	})
 }
 
-// byID includes the destination, because the copies made for a composite share their id.
-func byID(msg *jms.Message) (string, error) {
-	if msg.ID() == "" {
-		return "", jms.Permanent(errors.New("it has no id: use dedupe.Key"))
-	}
-	return join(msg.Destination().String(), msg.ID()), nil
-}
-
-// Expiry sets how long a mark is kept. A copy that arrives later is handled again.
+// Expiry sets how long a mark is kept. The default is 7 days. A copy that arrives later is handled again.
 func Expiry(keep time.Duration) Option { return func(s *settings) { s.keep = keep } }
 
 // OnDuplicate has fn called with each message that is skipped.

@@ -127,6 +127,3 @@ func (sc *scope) abandon(ctx context.Context, cause error) {
 		sc.tx.SetRollbackOnly(cause)
 	}
 }
-
-// ErrPartialCommit is [jms.ErrPartialCommit]: the database has committed, and the broker has not.
-var ErrPartialCommit = jms.ErrPartialCommit

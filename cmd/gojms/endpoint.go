@@ -80,7 +80,11 @@ func (e *endpoint) open(cmd *cobra.Command) (*jms.Connection, error) {
 	if e.clientID != "" {
 		options = append(options, gojms.WithClientID(e.clientID))
 	}
-	ownUser, ownPassword := loginIn(address) // the URL is more specific than the environment
+	u, err := brokerurl.Parse(address)
+	if err != nil {
+		return nil, err
+	}
+	ownUser, ownPassword := u.Login() // the URL is more specific than the environment
 	user, password := cmp.Or(e.user, ownUser, os.Getenv(e.variable("USER"))), cmp.Or(ownPassword, os.Getenv(e.variable("PASSWORD")))
 	switch {
 	case user == ownUser && password == ownPassword: // so each broker of a list keeps its own
@@ -97,17 +101,6 @@ func (e *endpoint) open(cmd *cobra.Command) (*jms.Connection, error) {
 		options = append(options, gojms.WithTLS(config))
 	}
 	return gojms.Open(address, options...)
-}
-
-// loginIn returns the first login in a URL.
-func loginIn(address string) (user, password string) {
-	u, _ := brokerurl.Parse(address) // gojms.Open reports a bad one
-	for _, m := range u.Members {
-		if m.User != "" || m.Password != "" {
-			return m.User, m.Password
-		}
-	}
-	return "", ""
 }
 
 func (e *endpoint) tls() (*tls.Config, error) {

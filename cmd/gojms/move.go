@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 
@@ -11,56 +10,6 @@ import (
 	"github.com/gojms/gojms/internal/broker"
 	"github.com/gojms/gojms/jms"
 )
-
-// operation is a transfer of a queue's messages within one broker, which asks before it starts.
-type operation struct {
-	broker *endpoint
-	*source
-}
-
-func newOperation(cmd *cobra.Command) operation {
-	cmd.Flags().BoolP("yes", "y", false, "go ahead without asking")
-	cmd.ValidArgsFunction = completeDestination
-	return operation{newEndpoint(cmd), newSource(cmd)}
-}
-
-// run gives question a description of the messages. The verb reports what was done.
-func (o operation) run(cmd *cobra.Command, question func(which string) string, verb string, route func(*jms.Message) (fate, error)) error {
-	return o.broker.use(cmd, func(ctx context.Context, conn *jms.Connection) error {
-		which := "all messages"
-		if o.count > 0 {
-			which = "up to " + messages(int64(o.count))
-		}
-		if o.selector != "" {
-			which += " with " + o.selector
-		}
-		if err := confirm(cmd, question(fmt.Sprintf("%s on %s at %s", which, o.dest, conn.Status().Address))); err != nil {
-			return err
-		}
-		t := transfer{from: conn, to: conn, source: o.source, route: route}
-		return t.report(ctx, cmd, verb)
-	})
-}
-
-func newPurgeCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "purge QUEUE",
-		Short: "Delete the messages on a queue",
-		Long:  "Delete the messages that are on a queue now, apart from those that its consumers hold.",
-		Example: `  gojms purge orders
-  gojms purge orders --selector "region = 'test'" --yes`,
-		Args: arguments(1, 1),
-	}
-	o := newOperation(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if o.dest, err = parseQueue(args[0]); err != nil {
-			return err
-		}
-		return o.run(cmd, func(which string) string { return "Delete " + which + "?" }, "purged",
-			func(*jms.Message) (fate, error) { return fate{}, nil })
-	}
-	return cmd
-}
 
 func newMoveCommand() *cobra.Command {
 	cmd := &cobra.Command{

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/gojms/gojms/jms"
 )
@@ -80,20 +79,6 @@ func execute(ctx context.Context, root *cobra.Command) int {
 	return code
 }
 
-// mayBeEmpty annotates a flag for which an empty value means something.
-const mayBeEmpty = "mayBeEmpty"
-
-// refuseEmpty catches a script's unset variable. As --selector it would purge everything, and as
-// --url it would choose another broker.
-func refuseEmpty(flags *pflag.FlagSet) (err error) {
-	flags.Visit(func(f *pflag.Flag) {
-		if _, allowed := f.Annotations[mayBeEmpty]; !allowed && strings.TrimSpace(f.Value.String()) == "" {
-			err = fmt.Errorf("--%s is empty: give it a value, or leave it out", f.Name)
-		}
-	})
-	return err
-}
-
 // codedError is an error with an exit code of its own.
 type codedError struct {
 	code int
@@ -112,38 +97,4 @@ var passwordInURL = regexp.MustCompile(`(?i)("[^\s"]*://[^\s:/"]*:)(?:\\.|[^"\\]
 // withoutPasswords covers a URL that was typed in the wrong place, and is quoted as a bad argument.
 func withoutPasswords(text string) string {
 	return passwordInURL.ReplaceAllString(text, "$1$3$5***$2$4")
-}
-
-// arguments checks the number of a command's arguments.
-func arguments(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) < least:
-			return fmt.Errorf("too few arguments: %s", cmd.UseLine())
-		case len(args) > most:
-			return fmt.Errorf("too many arguments (quote one that has spaces): %s", cmd.UseLine())
-		}
-		return nil
-	}
-}
-
-// completeDestination offers the kinds of destination. It asks no broker, so that Tab never waits.
-func completeDestination(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	return []cobra.Completion{"queue://", "topic://", "exchange://"}, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
-}
-
-func parseDestination(arg string) (jms.Destination, error) {
-	d, err := jms.ParseDestination(arg)
-	if err != nil {
-		return d, codedError{exitUsage, err}
-	}
-	return d, nil
-}
-
-func parseQueue(arg string) (jms.Destination, error) {
-	d, err := parseDestination(arg)
-	if err == nil && !d.IsQueue() {
-		return d, usageError("%s is not a queue, so it holds no messages", d)
-	}
-	return d, err
 }

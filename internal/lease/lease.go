@@ -10,8 +10,7 @@ import (
 // Shortest is the least term that leaves time for renewals.
 const Shortest = 100 * time.Millisecond
 
-// ErrLost is the cause with which the context of a lease ends when it turns out to have lapsed.
-var ErrLost = errors.New("the lease has lapsed")
+var errLapsed = errors.New("the lease has lapsed")
 
 // Keep calls renew three times in each term, until stop is called or renew reports that the lease
 // has lapsed. A renewal that fails is left to the next. The returned context ends when the renewals
@@ -33,7 +32,7 @@ func Keep(ctx context.Context, term time.Duration, renew func(context.Context) (
 			held, err := renew(attempt)
 			end()
 			if err == nil && !held {
-				cancel(ErrLost)
+				cancel(errLapsed)
 			}
 		}
 	}()

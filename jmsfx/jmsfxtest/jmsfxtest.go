@@ -63,9 +63,8 @@ func (b *Brokers) open(name string, cfg config.Config, opts ...gojms.Option) (*j
 	broker := b.Named(name)
 	var kept []gojms.Option
 	if slices.ContainsFunc(u.Members, func(m brokerurl.Member) bool { return m.Secure || m.Protocol == socket.AMQP }) {
-		cfg.BrokerURL = broker.URL()
-		cfg.User = cmp.Or(cfg.User, u.Members[0].User)
-		cfg.Password = cmp.Or(cfg.Password, u.Members[0].Password)
+		user, password := u.Login()
+		cfg.BrokerURL, cfg.User, cfg.Password = broker.URL(), cmp.Or(cfg.User, user), cmp.Or(cfg.Password, password)
 		cfg.ClientID = cmp.Or(cfg.ClientID, u.Client.ClientID)
 		policy := u.Client.Redelivery
 		policy.NonBlocking = policy.NonBlocking || cfg.NonBlockingRedelivery
