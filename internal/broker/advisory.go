@@ -38,7 +38,7 @@ func (b *Broker) advise(suffix string, subject openwire.Object, properties map[s
 	switch {
 	case target != nil && !target.subscription.wants(topic):
 		return
-	case b.destinations[topic] == nil && !slices.ContainsFunc(b.wild, func(s subscriber) bool { return s.wants(topic) }):
+	case b.destinations[topic] == nil && !slices.ContainsFunc(b.seekers, func(s subscriber) bool { return s.wants(topic) }):
 		return
 	}
 	all := map[string]any{"originBrokerId": string(b.id), "originBrokerName": brokerName, "originBrokerURL": b.url}

@@ -69,7 +69,7 @@ type contents struct {
 	destinations map[name]*destination
 	virtual      map[name][]*destination // the queues of each virtual topic
 	virtualWild  []*destination          // the queues whose virtual topic is a wildcard
-	wild         []subscriber            // those with a wildcard, which a new destination may match
+	seekers      []subscriber            // those that a new destination may match
 	durables     map[durableKey]*subscription
 	jobs         map[string]*job
 	agenda       minHeap[*job, byDue]

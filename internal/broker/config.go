@@ -7,9 +7,6 @@ import (
 	"github.com/gojms/gojms/jms"
 )
 
-// SharedDeadLetters is the queue that takes dead letters unless a policy names another.
-const SharedDeadLetters = "ActiveMQ.DLQ"
-
 // subscriberLimit is how many bytes may wait for a topic's non-durable subscriber. Past that its
 // connection is cut, so that a client which never reads cannot use up the process's memory.
 const subscriberLimit = 1 << 30

@@ -165,7 +165,7 @@ func (b *Broker) closeConsumer(c *consumer, lastDelivered int64) {
 	c.closed = true
 	c.endPull()
 	delete(c.conn.consumers, c.info.ConsumerID)
-	b.wild = without[subscriber](b.wild, c)
+	b.seekers = without[subscriber](b.seekers, c)
 	for _, f := range c.feeds {
 		b.removeFeed(f)
 	}

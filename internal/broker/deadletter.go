@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gojms/gojms/internal/openwire"
+	"github.com/gojms/gojms/jms"
 )
 
 // The properties that a dead letter gains.
@@ -44,10 +45,10 @@ func (b *Broker) expireMessage(d *destination, m *message) {
 
 // deadLetterQueue returns where a destination's dead letters go.
 func (p *policy) deadLetterQueue(source name) name {
-	if p.DeadLetterPrefix != "" {
+	if p.DeadLetterPrefix != "" && len(p.DeadLetterPrefix)+len(source.Name) <= maxName {
 		return queueName(p.DeadLetterPrefix + source.Name)
 	}
-	return queueName(cmp.Or(p.DeadLetterQueue, SharedDeadLetters))
+	return queueName(cmp.Or(p.DeadLetterQueue, jms.DefaultDeadLetterQueue().Name()))
 }
 
 // holdsDeadLetters reports whether any policy could send its dead letters to d.

@@ -86,7 +86,7 @@ func (b *Broker) destination(n name, creator *connection) *destination {
 			b.virtual[topic] = append(b.virtual[topic], d)
 		}
 	}
-	for _, s := range b.wild {
+	for _, s := range b.seekers {
 		if s.wants(n) {
 			s.attach(b, d)
 		}
@@ -134,7 +134,14 @@ func (b *Broker) join(s subscriber, patterns []pattern, creator *connection) {
 		s.attach(b, d)
 	}
 	if slices.ContainsFunc(patterns, pattern.wild) {
-		b.wild = append(b.wild, s)
+		b.seek(s)
+	}
+}
+
+// seek offers a subscriber each destination that is created from now on.
+func (b *Broker) seek(s subscriber) {
+	if !slices.Contains(b.seekers, s) {
+		b.seekers = append(b.seekers, s)
 	}
 }
 
@@ -158,6 +165,7 @@ func (b *Broker) deleteDestination(n name, force bool) error {
 	return nil
 }
 
+// removeDestination deletes one with its messages. Its subscribers stay, in case it comes back.
 func (b *Broker) removeDestination(d *destination) {
 	d.removed = true
 	delete(b.destinations, d.name)
@@ -166,10 +174,12 @@ func (b *Broker) removeDestination(d *destination) {
 		for _, f := range slices.Clone(d.queue.feeds) {
 			f.consumer.feeds = without(f.consumer.feeds, f)
 			b.removeFeed(f)
+			b.seek(f.consumer)
 		}
 	}
 	for _, s := range d.subscriptions {
 		s.topics = without(s.topics, d)
+		b.seek(s)
 	}
 	if topic, ok := virtualTopicOf(d.name); ok {
 		b.disk.deleteSubscription(d.name.String())

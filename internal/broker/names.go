@@ -12,7 +12,7 @@ import (
 type name = openwire.Destination
 
 // maxName leaves room in a string of the protocol for the names that the broker derives from a
-// client's, for advisory topics and dead-letter queues.
+// client's, for advisory topics.
 const maxName = 8 << 10
 
 func queueName(s string) name { return name{Type: openwire.TypeQueue, Name: s} }

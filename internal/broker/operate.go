@@ -96,7 +96,8 @@ func (b *Broker) Purge(queue jms.Destination) (n int, err error) {
 }
 
 // Retry moves dead letters back to where they came from: those with the given ids, or all. It
-// leaves any that a consumer holds, or whose source is unknown, gone or a topic without subscribers.
+// leaves any that a consumer holds, or whose source is unknown, gone or a topic where no
+// subscriber selects it.
 func (b *Broker) Retry(queue jms.Destination, ids []string) (n int, err error) {
 	ids = slices.Sorted(slices.Values(ids))
 	err = b.operate(context.Background(), func() bool {
@@ -121,9 +122,6 @@ func (b *Broker) retry(dead *message, letter jms.Envelope) (err error) {
 	}
 	m := new(message)
 	m.wire().SetHeaders(&letter)
-	if d := b.destinations[m.Destination]; !isQueue(m.Destination) && (d == nil || len(d.subscriptions) == 0) {
-		return errors.New("nobody would get it")
-	}
 	m.Kind, m.Content, m.Compressed = dead.Kind, dead.Content, dead.Compressed
 	if m.Properties, err = openwire.AppendMap(nil, letter.Properties, ownLimits); err != nil {
 		return err
@@ -132,6 +130,10 @@ func (b *Broker) retry(dead *message, letter jms.Envelope) (err error) {
 		return err
 	}
 	b.renumber(m, letter.ID)
+	wants := func(s *subscription) bool { return s.filter.takes(m, 0) }
+	if d := b.destinations[m.Destination]; !isQueue(m.Destination) && (d == nil || !slices.ContainsFunc(d.subscriptions, wants)) {
+		return errors.New("nobody would get it")
+	}
 	return b.publish(m)
 }
 

@@ -67,6 +67,9 @@ func (b *Broker) divertToScheduler(m *message, properties map[string]any, tx *tr
 }
 
 func newJob(m *message, properties map[string]any) (*job, error) {
+	if _, err := members(m.Destination); err != nil { // at its time, nobody would be there to tell
+		return nil, err
+	}
 	j := &job{msg: m}
 	var errs [3]error
 	j.period, errs[0] = number(properties, openwire.ScheduledPeriod, 64)

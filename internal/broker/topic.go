@@ -139,7 +139,7 @@ func (b *Broker) removeDurable(key durableKey) {
 }
 
 func (b *Broker) unsubscribe(s *subscription) {
-	b.wild = without[subscriber](b.wild, s)
+	b.seekers = without[subscriber](b.seekers, s)
 	for _, d := range s.topics {
 		d.subscriptions = without(d.subscriptions, s)
 		if isAdvisory(d.name) && len(d.subscriptions) == 0 {

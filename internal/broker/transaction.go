@@ -63,9 +63,13 @@ func (b *Broker) end(tx *transaction, commit bool) {
 	tx.ended = true
 	for _, r := range tx.sends {
 		b.charge(r.dest, r.msg, r.stored(), -1)
-		if commit {
-			b.enqueue(r.dest, r.msg)
+		if !commit {
+			continue
 		}
+		if r.dest.removed && r.stored() { // deleted since the send
+			r.dest = b.destination(r.dest.name, nil)
+		}
+		b.enqueue(r.dest, r.msg)
 	}
 	if commit {
 		for _, j := range tx.jobs {
