@@ -68,7 +68,8 @@ func (b *Broker) Purge(queue jms.Destination) (int, error) {
 
 // Retry moves the dead letters on a queue back to where they came from: those with the given ids,
 // or all. One from a topic goes to all of its subscribers again. Retry leaves any that a consumer
-// holds, or whose source is unknown or a topic where no subscriber selects it. It returns how many it moved.
+// holds, or whose source is unknown or a topic where no subscriber selects it. It returns how many
+// it moved.
 func (b *Broker) Retry(queue jms.Destination, ids ...string) (int, error) {
 	if err := needQueue("retry", queue); err != nil {
 		return 0, err

@@ -1,8 +1,6 @@
 package broker
 
-import (
-	"container/list"
-)
+import "container/list"
 
 // lru is a map that forgets its least recently used key once it holds more than limit.
 type lru[K comparable, V any] struct {

@@ -1,6 +1,10 @@
 package broker
 
-import "github.com/gojms/gojms/internal/openwire"
+import (
+	"fmt"
+
+	"github.com/gojms/gojms/internal/openwire"
+)
 
 // transaction is a local transaction that has begun.
 type transaction struct {
@@ -96,4 +100,8 @@ func (b *Broker) end(tx *transaction, commit bool) {
 			b.wake(last)
 		}
 	}
+}
+
+func transactionName(id openwire.TransactionID) string {
+	return fmt.Sprintf("TX:%s:%d", id.ConnectionID, id.Value)
 }
