@@ -2,10 +2,9 @@ package selector
 
 import (
 	"fmt"
-	"math"
 	"strconv"
-	"strings"
 
+	"github.com/gojms/gojms/internal/stomp"
 	"github.com/gojms/gojms/jms"
 )
 
@@ -100,9 +99,9 @@ func (v value) String() string {
 	case kindByte, kindShort, kindInt, kindLong:
 		return strconv.FormatInt(v.i, 10)
 	case kindFloat:
-		return formatFloat(v.f, 32)
+		return javaText(float32(v.f))
 	case kindDouble:
-		return formatFloat(v.f, 64)
+		return javaText(v.f)
 	case kindOpaque:
 		return fmt.Sprint(v.ref)
 	default:
@@ -113,26 +112,7 @@ func (v value) String() string {
 	}
 }
 
-func formatFloat(f float64, bits int) string {
-	switch {
-	case math.IsNaN(f):
-		return "NaN"
-	case math.IsInf(f, 1):
-		return "Infinity"
-	case math.IsInf(f, -1):
-		return "-Infinity"
-	}
-	format := byte('E')
-	if size := math.Abs(f); size == 0 || size >= 1e-3 && size < 1e7 {
-		format = 'f'
-	}
-	text, exponent, scientific := strings.Cut(strconv.FormatFloat(f, format, -1, bits), "E")
-	if !strings.Contains(text, ".") {
-		text += ".0"
-	}
-	if scientific {
-		n, _ := strconv.Atoi(exponent)
-		text += "E" + strconv.Itoa(n)
-	}
+func javaText(number any) string {
+	text, _ := stomp.FormatValue(number)
 	return text
 }
