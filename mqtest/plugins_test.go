@@ -69,6 +69,9 @@ func TestSchedulerProperties(t *testing.T) {
 	refused("AMQ_SCHEDULED_REPEAT", int32(1001), "MessageFormatException")
 	refused("AMQ_SCHEDULED_CRON", "0 0 * * MON", "MessageFormatException")
 	refused("AMQ_SCHEDULED_CRON", "0 0 31 2 *", "MessageFormatException")
+	for _, spec := range []string{"60 * * * *", "0 24 * * *", "0 0 32 * *"} {
+		refused("AMQ_SCHEDULED_CRON", spec, "MessageFormatException")
+	}
 
 	c.send(orders, "once is enough", with(map[string]any{"AMQ_SCHEDULED_DELAY": int64(1e9), "scheduledJobId": "old"}))
 	holds(t, b, orders, "once is enough")
