@@ -71,7 +71,7 @@ func TestNoConfirmedSendIsLostToAKillInMidLoop(t *testing.T) {
 				}
 			})
 		}
-		await(ctx, t, underWay)
+		testkit.Await(t, underWay)
 		killUnder(t, s, conn)
 		senders.Wait()
 		require.NoError(t, s.Start())

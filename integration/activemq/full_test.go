@@ -60,7 +60,7 @@ func TestCloseObeysItsContextAtAFullQueue(t *testing.T) {
 		start := time.Now()
 		assert.ErrorIs(t, conn.Close(ctx), context.DeadlineExceeded)
 		assert.Less(t, time.Since(start), 10*time.Second)
-		assert.Error(t, await(testkit.Context(t), t, outcome))
+		assert.Error(t, testkit.Await(t, outcome))
 	})
 }
 
@@ -140,7 +140,7 @@ func (f *flood) finishWhileDraining(t *testing.T) {
 
 	require.NoError(t, errors.Join(f.send(ctx, time.Minute)...))
 	require.NoError(t, f.tpl.Send(ctx, f.queue, strconv.Itoa(marker)))
-	await(ctx, t, ended)
+	testkit.Await(t, ended)
 	require.NoError(t, c.Stop(ctx))
 
 	assertOutcomes(t, f.outcomes, copies)

@@ -42,19 +42,9 @@ func drain(t *testing.T, s *servers.Server, queue jms.Destination) []string {
 		return nil
 	})
 	testkit.Listen(t, c)
-	await(ctx, t, ended)
+	testkit.Await(t, ended)
 	require.NoError(t, c.Stop(ctx))
 	return texts
-}
-
-func await[T any](ctx context.Context, t *testing.T, ch <-chan T) (v T) {
-	t.Helper()
-	select {
-	case v = <-ch:
-	case <-ctx.Done():
-		require.FailNow(t, "gave up waiting")
-	}
-	return v
 }
 
 // assertOutcomes checks the copies that arrived of each message against what its sender was told.

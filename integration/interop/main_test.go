@@ -2,7 +2,6 @@ package interop
 
 import (
 	"maps"
-	"strings"
 	"sync"
 	"testing"
 
@@ -25,8 +24,8 @@ func onBothBrokers(t *testing.T, test func(t *testing.T, b broker)) {
 		test(t, broker{url: s.URL("tcp"), stomp: s.Addr("stomp")})
 	})
 	t.Run("mqtest", func(t *testing.T) {
-		url := mqtest.Start(t).URL()
-		test(t, broker{url: url, stomp: strings.TrimPrefix(url, "tcp://")})
+		b := mqtest.Start(t)
+		test(t, broker{url: b.URL(), stomp: b.Addr()})
 	})
 }
 

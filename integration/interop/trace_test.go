@@ -18,13 +18,12 @@ import (
 // With no SDK to start spans, they must cross a Go handler unchanged.
 func TestATraceCrossesFromJavaAndBack(t *testing.T) {
 	onBothBrokers(t, func(t *testing.T, b broker) {
-		ctx, conn := testkit.Context(t), testkit.Connect(t, b.url)
+		conn := testkit.Connect(t, b.url)
 		in, out := jms.Queue(servers.Unique(t)), jms.Queue(servers.Unique(t))
 		telemetry := jmsotel.New()
 		tpl, c := template.New(conn, telemetry.Template(conn)), listener.New(conn, telemetry.Listener())
 		listener.Handle(c, in, func(ctx context.Context, text string) error { return tpl.Send(ctx, out, text) })
-		require.NoError(t, c.Start(ctx))
-		defer func() { require.NoError(t, c.Stop(ctx)) }()
+		testkit.Listen(t, c)
 
 		m := jms.NewTextMessage("tea")
 		require.NoError(t, m.SetProperty("traceparent", "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"))

@@ -17,10 +17,8 @@ const (
 	GuestPassword = "guest"
 )
 
-// The prefixes of the queue names for which every [ActiveMQ] has a policy.
+// Prefixes of queue names for which every [ActiveMQ] has a policy. Package conformance names the others.
 const (
-	// PriorityQueues deliver in priority order.
-	PriorityQueues = "priority."
 	// SmallQueues keep all their messages in 1 MiB of memory, and hold up senders when it is full.
 	SmallQueues = "small."
 	// IndividualQueues each have their own dead-letter queue: "DLQ." and the queue's name.

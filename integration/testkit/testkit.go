@@ -36,3 +36,14 @@ func Listen(tb testing.TB, c *listener.Container) {
 	require.NoError(tb, c.Start(Context(tb)))
 	tb.Cleanup(func() { assert.NoError(tb, c.Stop(context.WithoutCancel(tb.Context()))) })
 }
+
+// Await returns the next value from ch, and fails the test if none comes.
+func Await[T any](tb testing.TB, ch <-chan T) (v T) {
+	tb.Helper()
+	select {
+	case v = <-ch:
+	case <-Context(tb).Done():
+		require.FailNow(tb, "gave up waiting")
+	}
+	return v
+}

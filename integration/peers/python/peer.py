@@ -112,28 +112,26 @@ def receive(run):
     return {"headers": frame.headers, "body": base64.b64encode(frame.body).decode()}
 
 
-@operation
-def cumulative_ack(run):
+def ack_second_of_three(run, mode):
+    """Returns a client that has then subscribed again."""
     client = Client(run)
     client.send(run.queue, "a", "b", "c")
-    client.subscribe(run.queue, ack="client")
+    client.subscribe(run.queue, ack=mode)
     _, second, _ = client.next(), client.next(), client.next()
     client.settle("ack", second)
     client.call("unsubscribe", id="s")
     client.subscribe(run.queue)
-    return client.texts(1)
+    return client
+
+
+@operation
+def cumulative_ack(run):
+    return ack_second_of_three(run, "client").texts(1)
 
 
 @operation
 def individual_ack(run):
-    client = Client(run)
-    client.send(run.queue, "a", "b", "c")
-    client.subscribe(run.queue, ack="client-individual")
-    _, second, _ = client.next(), client.next(), client.next()
-    client.settle("ack", second)
-    client.call("unsubscribe", id="s")
-    client.subscribe(run.queue)
-    return client.texts(2)
+    return ack_second_of_three(run, "client-individual").texts(2)
 
 
 @operation
