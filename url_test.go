@@ -56,7 +56,6 @@ func TestABadURLIsAnErrorThatSaysWhy(t *testing.T) {
 		"$BROKER_URL":                            "placeholder",
 		`"tcp://ann:x@a:1`:                       "quotation mark",
 		`failover:("tcp://a","tcp://b")`:         "quotation mark",
-		"tcp://a:1 # production":                 "leave out the comment",
 		"spring.activemq.broker-url=tcp://a:1":   "leave out the name of the setting",
 		`brokerURL="failover:(tcp://a,tcp://b)"`: "leave out the name of the setting",
 		"failover:(tcp://a:1":                    `no closing bracket ")"`,
@@ -112,6 +111,19 @@ func TestABadURLIsAnErrorThatSaysWhy(t *testing.T) {
 		_, err := gojms.Open(url)
 		assert.ErrorContains(t, err, want, "%.100s", url)
 	}
+}
+
+func TestATrailingCommentNeverBecomesPartOfTheURL(t *testing.T) {
+	for _, url := range []string{"tcp://a:1", "amqp://a/v", "failover:(tcp://a,tcp://b)", "tcp://a?timeout=1", "tcp://a?jms.clientID=x", "tcp://a?jms.password=x"} {
+		for _, comment := range []string{" # production", "\t#old", " # ask ops@example.com", "\n# was a, tcp://b"} {
+			_, err := gojms.Open(url + comment)
+			assert.ErrorContains(t, err, "leave out the comment", url+comment)
+		}
+	}
+	conn, err := gojms.Open("tcp://a?jms.clientID=no#1+%232")
+	require.NoError(t, err)
+	assert.Equal(t, "no#1 #2", conn.ClientID())
+	assert.NoError(t, conn.Close(t.Context()))
 }
 
 func TestNoErrorShowsAPassword(t *testing.T) {

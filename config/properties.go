@@ -12,6 +12,7 @@ import (
 var (
 	// documentBreak is the comment at which Spring starts another document of a properties file.
 	documentBreak = regexp.MustCompile(`(?m)^[#!]---[ \t\r]*$`)
+	commented     = regexp.MustCompile(`\s#|^#\s`)
 	quoted        = regexp.MustCompile(`^(".*"|'.*')$`)
 )
 
@@ -29,9 +30,12 @@ func parseProperties(file, text string) (docs sources, _ error) {
 			}
 			value, _ := parsed.Get(key)
 			e := entry{key: strings.TrimSpace(key), value: strings.TrimSpace(value), origin: file}
-			if quoted.MatchString(e.value) {
+			switch {
+			case quoted.MatchString(e.value):
 				e.flaw = errors.New("in a properties file, quotes are part of the value: remove them, or use the environment if they are meant")
-			} else if mavenValue.MatchString(e.value) {
+			case commented.MatchString(e.value):
+				e.flaw = errors.New("in a properties file, a # comment is part of the value: give it a line of its own, or use the environment if it is meant")
+			case mavenValue.MatchString(e.value):
 				e.flaw = errMaven
 			}
 			doc.add(e)

@@ -69,6 +69,7 @@ type outline struct {
 }
 
 var (
+	comment        = regexp.MustCompile(`[\s\pZ]#`)
 	failoverPrefix = regexp.MustCompile(`(?i)^failover\s*(:\s*(//)?\s*|\s*\()`)
 	listEnd        = regexp.MustCompile(`\)\s*/?\s*(\?|$)`)
 	schemeStart    = regexp.MustCompile(`^\s*[A-Za-z][A-Za-z+]{0,30}://`)
@@ -76,6 +77,9 @@ var (
 
 func split(text string) (outline, error) {
 	var o outline
+	if comment.MatchString(text) {
+		return o, errors.New(`leave out the comment that starts with "#"; in a password or a value, write "#" as %23`)
+	}
 	if prefix := failoverPrefix.FindString(text); prefix != "" {
 		o.list, text = true, text[len(strings.TrimSuffix(prefix, "(")):]
 	}

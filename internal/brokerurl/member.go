@@ -144,8 +144,6 @@ func checkLeftovers(text string) error {
 		return errors.New("a ${...} placeholder has not been filled in")
 	case strings.ContainsAny(address, quoteMarks), strings.IndexAny(text, quoteMarks) == 0:
 		return errors.New("a quotation mark is out of place")
-	case strings.Contains(address, " #"):
-		return errors.New(`leave out the comment that starts with "#"`)
 	}
 	return nil
 }
