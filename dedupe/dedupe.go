@@ -48,6 +48,7 @@ const releaseTimeout = 10 * time.Second
 //
 // The handler runs in a transaction, which is the listener's if that is transacted. With [SQL], its
 // direct sends fail with [ErrDirectSend]. With the other stores they commit before the mark is written.
+// A transaction on another connection must lie inside this middleware, or each delivery fails.
 //
 // Start reports a bad option, and refuses [jms.ClientAck] and [jms.IndividualAck]: there a handler's
 // return does not say that its work is done, and its Ack would not wait for the commit.
@@ -67,6 +68,9 @@ func Use(store Store, opts ...Option) listener.Option {
 		}, nil
 	})
 }
+
+var errForeignTx = errors.New("dedupe: a transaction on another connection would commit after the mark, " +
+	"which could lose its sends: put dedupe.Use before that manager's middleware")
 
 // filter is the middleware of one listener.
 type filter struct {
@@ -92,6 +96,9 @@ func (f *filter) suits(l *listener.Listener) error {
 }
 
 func (f *filter) handle(ctx context.Context, d listener.Delivery) error {
+	if f.manager.InForeignTx(ctx) {
+		return errForeignTx
+	}
 	keys, err := f.keys(d.Messages)
 	if err != nil {
 		return fmt.Errorf("dedupe: %w", err)

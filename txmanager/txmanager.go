@@ -121,6 +121,17 @@ func (m *Manager) SQL(ctx context.Context) *sql.Tx {
 	return nil
 }
 
+// InForeignTx reports whether ctx carries a manager's transaction on another connection. That one
+// commits after any that m begins within it, and can then still fail.
+func (m *Manager) InForeignTx(ctx context.Context) bool {
+	for sc, _ := ctx.Value(scopeKey{}).(*scope); sc != nil; sc = sc.outer {
+		if sc.conn != m.conn && sc.conn.Tx(ctx) == sc.tx {
+			return true
+		}
+	}
+	return false
+}
+
 // SetRollbackOnly leaves the transaction in ctx able only to roll back. Do then returns an error
 // that matches [jms.ErrRolledBack], and in a listener the attempt has failed.
 func (m *Manager) SetRollbackOnly(ctx context.Context) error {

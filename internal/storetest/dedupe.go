@@ -41,6 +41,7 @@ func anyStore(t *testing.T, db *sql.DB, open func(*testing.T, *rig) dedupe.Store
 		"keys stay text":                      keysStayText,
 		"marks expire":                        marksExpire,
 		"a batch loses only what is repeated": batches,
+		"another connection's sends are kept": foreignSendsAreKept,
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, db)
@@ -225,6 +226,26 @@ func batches(r *rig, store dedupe.Store) {
 	r.publish(in, "b", "a", "b", "a", "c", "d", "d", "c", "b")
 	r.settled(in)
 	assert.Equal(r, []string{"ba", "cd"}, handled.seen())
+}
+
+func foreignSendsAreKept(r *rig, store dedupe.Store) {
+	far := newRig(r.TB, nil)
+	inTx := listener.Use(far.manager.Middleware())
+	forward := func(ctx context.Context, value string) error { return far.template.Send(ctx, out, value) }
+	far.broker.RefuseNextSend(out, "not now")
+
+	wrong := jms.Queue("wrong")
+	r.ready(listener.Handle(r.container(), wrong, forward, inTx, dedupe.Use(store)))
+	r.publish(wrong, "a")
+	r.settled(wrong)
+	require.Len(r, r.broker.DeadLetters(), 1)
+	letter, _ := r.broker.DeadLetters()[0].DeadLetter()
+	assert.Contains(r, letter.Cause, "put dedupe.Use before")
+
+	r.ready(listener.Handle(r.container(), in, forward, dedupe.Use(store), inTx))
+	r.publish(in, "b", "b")
+	r.settled(in)
+	assert.Equal(r, []string{"b"}, r.texts(far.broker.Peek(out, -1)))
 }
 
 func markWaitsForSends(r *rig, store dedupe.Store, mode jms.AckMode) {
