@@ -267,3 +267,18 @@ func TestMoveSaysWhenNewMessagesHaveOvertakenOldOnes(t *testing.T) {
 	assert.Contains(t, move.Exits(exitIncomplete), "overtaken")
 	assert.Equal(t, 1001, b.Depth(jms.Queue(q)))
 }
+
+func TestAMoveOverSTOMPKeepsABodyThatItCannotSee(t *testing.T) {
+	s, b := newShell(t)
+	s.Fill("q", jms.NewTextMessage("text"), jms.NewStreamMessage("stream"))
+	assert.Contains(t, s.Command("", "move", "q", "other", "--yes", "--url", "stomp://"+b.Addr()).Exits(exitIncomplete), "tcp://")
+	assert.Equal(t, "text\n", s.Lines("other"))
+	assert.Equal(t, `["stream"]`+"\n", s.Output("", "browse", "q"))
+}
+
+func TestSendIsConfirmedWhateverTheURLSays(t *testing.T) {
+	s, b := newShell(t)
+	b.RefuseNextSend(jms.Queue("q"), "no room")
+	errors := s.Command("", "send", "q", "x", "--url", b.URL()+"?jms.useAsyncSend=true").Exits(exitFailed)
+	assert.Regexp(t, `^gojms: send .*no room`, errors)
+}

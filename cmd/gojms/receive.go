@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -44,6 +45,9 @@ command runs until it is interrupted. The exit code is 4 if --timeout ends it sh
 		}
 		return broker.use(cmd, func(ctx context.Context, conn *jms.Connection) error {
 			r := receiver{from: from, timeout: *timeout, out: newPrinter(cmd, *asJSON), conn: conn}
+			if from.count == 0 { // with a count, the reader may be waiting for the exit
+				r.pipe = pipeOf(cmd.OutOrStdout())
+			}
 			if r.out.file != nil {
 				defer showProgress(cmd, "received", &r.count)()
 			}
@@ -53,49 +57,40 @@ command runs until it is interrupted. The exit code is 4 if --timeout ends it sh
 	return cmd
 }
 
+// errReaderGone means that the other end of the output's pipe has been closed.
+var errReaderGone = errors.New("the reader of the output has gone")
+
 type receiver struct {
 	conn    *jms.Connection
 	from    *source
 	timeout time.Duration
 	out     *printer
-	count   atomic.Int64
+	// pipe, if not nil, is the output. Its reader gets one message at a time, since it may stop after any.
+	pipe  *pipe
+	count atomic.Int64
 
-	// last is the latest message of the batch that has been printed and not acknowledged.
-	last          *jms.Message
-	batched, size int
+	// batch holds the messages that have been printed and not acknowledged.
+	batch []*jms.Message
+	size  int
 }
 
 func (r *receiver) run(ctx context.Context) error {
-	consumer, err := r.from.subscribe(ctx, r.conn, jms.ClientAck)
+	mode := jms.ClientAck
+	if r.pipe != nil { // the last message may be written and never read
+		mode = jms.IndividualAck
+	}
+	consumer, err := r.from.subscribe(ctx, r.conn, mode)
 	if err != nil {
 		return err
 	}
-	for !r.from.reached(r.count.Load()) {
+	for err == nil && !r.from.reached(r.count.Load()) {
 		var m *jms.Message
-		if r.last == nil {
-			m, err = receiveWithin(ctx, consumer, r.timeout)
-		} else if m, err = consumer.ReceiveNoWait(ctx); errors.Is(err, jms.ErrNoMessage) {
-			if err := r.settle(ctx); err != nil { // a batch never waits to be filled
-				return err
-			}
-			continue
-		}
-		if err != nil {
-			break
-		}
-		if err := r.out.print(m); err != nil {
-			return err // an acknowledgement now would cover m too
-		}
-		r.count.Add(1)
-		r.last, r.batched, r.size = m, r.batched+1, r.size+bodySize(m)
-		if r.batched >= batchMessages || r.size >= batchBytes {
-			if err := r.settle(ctx); err != nil {
-				return err
-			}
+		if m, err = r.next(ctx, consumer); err == nil {
+			err = r.write(ctx, m)
 		}
 	}
 	switch timedOut := errors.Is(err, jms.ErrNoMessage); {
-	case r.from.count == 0 && (timedOut || ctx.Err() != nil):
+	case r.from.count == 0 && (timedOut || errors.Is(err, context.Canceled)):
 		err = nil
 	case timedOut:
 		err = codedError{exitIncomplete, fmt.Errorf("received %d of %s, and then none for %v", r.count.Load(), messages(int64(r.from.count)), r.timeout)}
@@ -103,18 +98,53 @@ func (r *receiver) run(ctx context.Context) error {
 	return cmp.Or(r.settle(ctx), err)
 }
 
-// settle writes the batch out, and then acknowledges it.
-func (r *receiver) settle(ctx context.Context) error {
-	if r.last == nil {
-		return nil
+// next returns a message. It settles the batch if that is full, and before it waits.
+func (r *receiver) next(ctx context.Context, consumer *jms.Consumer) (*jms.Message, error) {
+	if len(r.batch) > 0 && len(r.batch) < batchMessages && r.size < batchBytes {
+		if m, err := consumer.ReceiveNoWait(ctx); !errors.Is(err, jms.ErrNoMessage) {
+			return m, err
+		}
 	}
-	if err := r.out.commit(); err != nil {
+	if err := r.settle(ctx); err != nil {
+		return nil, err
+	}
+	return receiveWithin(ctx, consumer, r.timeout)
+}
+
+func (r *receiver) write(ctx context.Context, m *jms.Message) error {
+	switch err := r.out.print(m); {
+	case r.pipe != nil:
+		if err := r.pipe.taken(ctx, cmp.Or(err, r.out.commit())); err != nil {
+			return err
+		}
+	case err != nil:
+		r.batch = nil // an acknowledgement now would cover m too
 		return err
 	}
-	if err := r.last.Ack(context.WithoutCancel(ctx)); err != nil {
-		r.conn.Logger().Warn("messages that were written may be delivered again", "count", r.batched, "error", err)
+	r.count.Add(1)
+	r.batch, r.size = append(r.batch, m), r.size+bodySize(m)
+	return nil
+}
+
+// settle writes the batch out, and then acknowledges it.
+func (r *receiver) settle(ctx context.Context) error {
+	batch := r.batch
+	r.batch, r.size = nil, 0
+	if len(batch) > 0 && r.pipe == nil {
+		if err := r.out.commit(); err != nil {
+			return err
+		}
+		batch = batch[len(batch)-1:] // its acknowledgement covers the others
 	}
-	r.last, r.batched, r.size = nil, 0, 0
+	ctx, errs := context.WithoutCancel(ctx), make([]error, len(batch))
+	var acks sync.WaitGroup // so that they share a round trip
+	for i, m := range batch {
+		acks.Go(func() { errs[i] = m.Ack(ctx) })
+	}
+	acks.Wait()
+	if err := cmp.Or(errs...); err != nil {
+		r.conn.Logger().Warn("messages that were written may be delivered again", "error", err)
+	}
 	return nil
 }
 

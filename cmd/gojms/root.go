@@ -20,6 +20,7 @@ const (
 	exitUnreachable = 3
 	exitIncomplete  = 4
 	exitInterrupted = 130
+	exitBrokenPipe  = 141
 )
 
 func newRootCommand() *cobra.Command {
@@ -63,6 +64,8 @@ func execute(ctx context.Context, root *cobra.Command) int {
 	}
 	code, text := exitFailed, err.Error()
 	switch coded, ok := errors.AsType[codedError](err); {
+	case errors.Is(err, errReaderGone):
+		return exitBrokenPipe // in silence, as SIGPIPE would
 	case !started:
 		code = exitUsage
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):

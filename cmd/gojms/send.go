@@ -67,7 +67,7 @@ confirmed them all.`,
 			if err != nil {
 				return err
 			}
-			return conn.Send(ctx, dest, m)
+			return conn.SendConfirmed(ctx, dest, m)
 		})
 	}
 	return cmd
@@ -90,9 +90,9 @@ func (s *sender) single(cmd *cobra.Command, body []string) (*jms.Message, error)
 		defer f.Close()
 		source = f
 	}
-	in := interruptible(cmd.Context(), source)
+	in := s.input(cmd.Context(), source)
 	defer in.Close()
-	data, err := io.ReadAll(io.LimitReader(s.decoded(in), maxInput+1))
+	data, err := io.ReadAll(io.LimitReader(in, maxInput+1))
 	if err == nil && len(data) > maxInput {
 		err = errInputTooLong
 	}
@@ -102,15 +102,13 @@ func (s *sender) single(cmd *cobra.Command, body []string) (*jms.Message, error)
 	return s.message(data)
 }
 
-// decoded reads text by its byte order mark, if it has one. The decoder waits for three bytes, and
-// would hold back a first line that is shorter, so it gets no input that starts in ASCII.
-func (s *sender) decoded(r io.Reader) *bufio.Reader {
-	const size = 64 << 10
-	in := bufio.NewReaderSize(r, size)
-	if first, err := in.Peek(1); err != nil || s.bytes || first[0] < utf8.RuneSelf {
-		return in // the next read meets the error again
+// input returns a reader of r that ends with ctx, and decodes text by its byte order mark. The
+// decoder waits for three bytes, which a typed line may not have.
+func (s *sender) input(ctx context.Context, r io.Reader) io.ReadCloser {
+	if !s.bytes && !isTerminal(r) {
+		r = transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 	}
-	return bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), size)
+	return interruptible(ctx, r)
 }
 
 func (s *sender) message(data []byte) (m *jms.Message, err error) {
@@ -159,45 +157,40 @@ func (s *sender) sendLines(ctx context.Context, cmd *cobra.Command, conn *jms.Co
 	return err
 }
 
+// eachLine uses no [bufio.Scanner], which passes off as a line what an error has cut short.
 func (s *sender) eachLine(ctx context.Context, r io.Reader, send func(number int, m *jms.Message) error) error {
-	in := interruptible(ctx, r)
+	in := s.input(ctx, r)
 	defer in.Close()
-	lines := s.decoded(in)
-	var line []byte
-	for number := 1; ; number++ {
-		var err error
-		if line, err = readLine(lines, line[:0]); errors.Is(err, io.EOF) {
+	limit := &io.LimitedReader{R: in}
+	lines := bufio.NewReaderSize(limit, 64<<10)
+	for number, last := 1, false; !last; number++ {
+		limit.N = maxInput + 1
+		line, err := lines.ReadBytes('\n')
+		switch last = errors.Is(err, io.EOF); {
+		case len(line) > maxInput:
+			err = errInputTooLong
+		case err == nil, last && len(line) > 0:
+			err = s.sendLine(line, func(m *jms.Message) error { return send(number, m) })
+		case last:
 			return nil
-		}
-		if !s.bytes {
-			line = bytes.TrimSuffix(line, []byte("\r"))
-		}
-		if err == nil && (!s.json || len(bytes.TrimSpace(line)) > 0) {
-			var m *jms.Message
-			if m, err = s.message(line); err == nil {
-				err = send(number, m)
-			}
 		}
 		if err != nil {
 			return fmt.Errorf("line %d: %w", number, err)
 		}
 	}
+	return nil
 }
 
-// readLine appends the next line to buf. Unlike a [bufio.Scanner], it takes time in proportion to
-// the line's length, and never passes off as a line what an error has cut short.
-func readLine(r *bufio.Reader, buf []byte) ([]byte, error) {
-	for {
-		part, err := r.ReadSlice('\n')
-		switch buf = append(buf, part...); {
-		case len(buf) > maxInput:
-			return nil, errInputTooLong
-		case err == nil:
-			return buf[:len(buf)-1], nil
-		case errors.Is(err, io.EOF) && len(buf) > 0:
-			return buf, nil
-		case !errors.Is(err, bufio.ErrBufferFull):
-			return nil, err
-		}
+func (s *sender) sendLine(line []byte, send func(*jms.Message) error) error {
+	if line = bytes.TrimSuffix(line, []byte("\n")); !s.bytes {
+		line = bytes.TrimSuffix(line, []byte("\r"))
 	}
+	if s.json && len(bytes.TrimSpace(line)) == 0 {
+		return nil
+	}
+	m, err := s.message(line)
+	if err != nil {
+		return err
+	}
+	return send(m)
 }

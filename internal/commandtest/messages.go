@@ -166,7 +166,7 @@ func receiveFollows(s *Shell) {
 	out := bufio.NewReader(pipe)
 	sender.Begin()
 	receiver.Begin()
-	for _, line := range []string{"1\n", "second\n"} {
+	for _, line := range []string{"first\n", "2\n"} {
 		_, err := io.WriteString(in, line)
 		require.NoError(s, err)
 		got, err := out.ReadString('\n')

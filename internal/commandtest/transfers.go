@@ -55,7 +55,11 @@ func moveKeepsEverything(s *Shell) {
 	assert.Equal(s, "moved 1,000 messages\n", s.Output("", "move", from, to, "-y"))
 	assert.Equal(s, Numbers(1300), s.Lines(to))
 
-	s.Fill(from, s.samples()...)
+	samples := s.samples()
+	if !s.caps.StreamBodies {
+		samples = samples[1:] // the empty text would stay
+	}
+	s.Fill(from, samples...)
 	s.Output(s.Output("", s.look("browse", from, "--json")...), "send", control, "--json")
 	s.Output("", "move", from, to, "-y")
 	assert.Equal(s, s.contents(s.Drain(control)), s.contents(s.Drain(to)))

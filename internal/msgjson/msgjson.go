@@ -145,9 +145,13 @@ func decode(line []byte) (message, error) {
 	decoder := json.NewDecoder(bytes.NewReader(line))
 	decoder.UseNumber()
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&in); errors.Is(err, io.ErrUnexpectedEOF) {
+	err := decoder.Decode(&in)
+	switch badTime, isTime := errors.AsType[*time.ParseError](err); {
+	case errors.Is(err, io.ErrUnexpectedEOF):
 		return in, errors.New("the JSON is unfinished: put each message on one line, as jq -c does")
-	} else if err != nil {
+	case isTime:
+		return in, fmt.Errorf("the time %.40q is not in RFC 3339, as 2030-01-31T09:30:00+01:00 is", badTime.Value)
+	case err != nil:
 		return in, fmt.Errorf(`not a message such as {"body":"text"}: %w`, err)
 	}
 	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {

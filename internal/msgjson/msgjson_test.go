@@ -74,6 +74,7 @@ var faults = map[string]string{
 	`{"body":"","replyTo":"x://y"}`: "replyTo",
 	`{"body":"","properties":{"p":{"byte":128}}}`:       `property "p": "128" does not fit the type byte`,
 	`{"body":"","properties":{"p":{"int":1,"long":2}}}`: "typed value",
+	`{"body":"","expiration":"2030-01-31 09:30"}`:       `"2030-01-31 09:30" is not in RFC 3339`,
 	`{"body":""} {"body":""}`:                           "line of its own",
 	"{\"body\":\"\xff\"}":                               "UTF-8",
 }
