@@ -96,6 +96,23 @@ func TestMessagesOfOtherClientsCanBeRead(t *testing.T) {
 	}))
 }
 
+func TestAnOrdinaryMessageKeepsItsMillisecondsWithoutAHeader(t *testing.T) {
+	r, queue, plain := newRig(t), jms.Queue(servers.Unique(t)), plainClient(t)
+	send := r.text(queue, "x")
+	send.Timestamp = time.UnixMilli(1_700_000_000_437)
+	r.must(send)
+	raw, _, err := plain.Get(queue.Name(), false)
+	require.NoError(t, err)
+	assert.Empty(t, raw.Headers)
+	assert.Equal(t, time.Unix(1_700_000_000, 0), raw.Timestamp)
+
+	require.NoError(t, raw.Reject(true))
+	r.subscribe(queue, 2)
+	assert.Equal(t, send.Timestamp, r.next().Timestamp)
+	require.NoError(t, plain.Publish("", queue.Name(), false, false, amqp091.Publishing{MessageId: "order:437", Timestamp: raw.Timestamp}))
+	assert.Equal(t, raw.Timestamp, r.next().Timestamp, "the end of this id is no time")
+}
+
 func TestAnotherClientGetsItsDirectReply(t *testing.T) {
 	const direct = "amq.rabbitmq.reply-to"
 	r, queue, plain := newRig(t), jms.Queue(servers.Unique(t)), plainClient(t)

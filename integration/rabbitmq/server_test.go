@@ -28,6 +28,7 @@ func TestOnAServerOfItsOwn(t *testing.T) {
 	t.Run("logins and virtual hosts", func(t *testing.T) { testLogins(t, s) })
 	t.Run("a memory alarm", func(t *testing.T) { testAlarm(t, s) })
 	t.Run("kill", func(t *testing.T) { testKill(t, s) })
+	t.Run("kill just after a declaration", func(t *testing.T) { testKillAtOnce(t, s) })
 }
 
 func control(t *testing.T, s *servers.Server, args ...string) {
@@ -154,16 +155,13 @@ func testKill(t *testing.T, s *servers.Server) {
 	}
 	require.NoError(t, subscribe().Close(c.ctx))
 
-	// RabbitMQ 3.10 can lose a quorum queue that was made just before a kill, and a delay makes one.
-	c.send(later, "delayed", template.Delay(time.Second))
-	assert.Equal(t, "delayed", c.receive(later))
 	const n = 50
 	for i := range n {
 		c.send(topic, fmt.Sprint(i))
 		c.send(quorum, fmt.Sprint(i))
 		c.send(classic, fmt.Sprint(i))
 	}
-	c.send(later, "delayed again", template.Delay(time.Second))
+	c.send(later, "delayed", template.Delay(time.Second))
 	require.NoError(t, s.Restart())
 
 	c.ctx = testkit.Context(t)
@@ -177,8 +175,30 @@ func testKill(t *testing.T, s *servers.Server) {
 		require.NoError(t, err)
 		require.Equal(t, fmt.Sprint(i), text)
 	}
-	for c.receive(later) != "delayed again" { //nolint:revive // the kill may repeat the first
+	assert.Equal(t, "delayed", c.receive(later))
+}
+
+// testKillAtOnce kills the broker within the second that it takes to save a new quorum queue by itself.
+// Only the latest queue is at risk, so each has a kill of its own. In testKill it is a delay's.
+func testKillAtOnce(t *testing.T, s *servers.Server) {
+	control(t, s, "add_user", "narrow", "hunter2")
+	control(t, s, "set_permissions", "narrow", "^exact$", ".*", ".*")
+	for name, url := range map[string]string{
+		"free":  s.URL("amqp"),
+		"exact": "amqp://narrow:hunter2@" + s.Addr("amqp"), // who may declare no other queue
+	} {
+		c, queue := newClient(t, testkit.Connect(t, url)), jms.Queue(name)
+		c.exec(&rabbitmq.DeclareQueue{Name: name, Quorum: true}, &rabbitmq.Bind{Queue: name, Exchange: "amq.direct", Key: name})
+		c.send(queue, "before")
+		require.NoError(t, s.Restart())
+
+		c.send(rabbitmq.Exchange("amq.direct", name), "after")
+		assert.Equal(t, "before", c.receive(queue))
+		assert.Equal(t, "after", c.receive(queue))
 	}
+	queues, err := s.Control("list_queues", "name")
+	require.NoError(t, err)
+	assert.NotContains(t, queues, ".gojms-", "a scratch queue is left")
 }
 
 func TestAnAMQP10PortIsNamed(t *testing.T) {

@@ -1,21 +1,9 @@
 package amqp
 
 import (
-	"errors"
 	"fmt"
-	"strings"
 
 	amqp091 "github.com/rabbitmq/amqp091-go"
-
-	"github.com/gojms/gojms/jms"
-)
-
-// The classes of refusal that the link acts on.
-const (
-	notFound           = "NOT_FOUND"
-	accessRefused      = "ACCESS_REFUSED"
-	resourceLocked     = "RESOURCE_LOCKED"
-	preconditionFailed = "PRECONDITION_FAILED"
 )
 
 // channel is an AMQP channel that remembers why the broker closed it.
@@ -52,18 +40,3 @@ func (c *channel) explain(err error) error {
 // sync returns once the broker has acted on all that was written to the channel. The call that it
 // makes for that concerns only consumers yet to start, and each of those sets its own prefetch.
 func (c *channel) sync() error { return c.explain(c.Qos(1, 0, false)) }
-
-// refusal splits a reason such as "NOT_FOUND - no queue 'a' in vhost '/'".
-func refusal(e *amqp091.Error) *jms.BrokerError {
-	class, text, _ := strings.Cut(e.Reason, " - ")
-	return &jms.BrokerError{Class: class, Text: text}
-}
-
-func refusedAs(err error, class string) bool {
-	e, ok := errors.AsType[*jms.BrokerError](err)
-	return ok && e.Class == class
-}
-
-func unsupported(feature string) error {
-	return fmt.Errorf("%w: RabbitMQ has no %s", jms.ErrUnsupported, feature)
-}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -28,7 +29,7 @@ func (c *codec) decode(d *amqp091.Delivery, from jms.Destination, in *jms.Delive
 		Persistent:    d.DeliveryMode == amqp091.Persistent,
 		Priority:      min(d.Priority, 9),
 		Redeliveries:  int(max(h.number(headerDeliveryCount), 0)),
-		Timestamp:     cmp.Or(h.time(headerTimestamp), d.Timestamp),
+		Timestamp:     timestamp(d),
 		Expiration:    h.time(headerExpiration),
 	}}
 	if d.Priority == 0 && h[headerLowest] == nil {
@@ -50,6 +51,19 @@ func (c *codec) decode(d *amqp091.Delivery, from jms.Destination, in *jms.Delive
 	in.Destination, in.OriginalDestination = arrival(d, from), cmp.Or(h.destination(headerOriginal), origin(d, from))
 	c.takeBody(d, in)
 	c.takeProperties(d, in)
+}
+
+// timestamp takes the milliseconds from the header, or from an id that ends with a time in the right second.
+func timestamp(d *amqp091.Delivery) time.Time {
+	if t := headers(d.Headers).time(headerTimestamp); !t.IsZero() {
+		return t
+	}
+	if i := strings.LastIndexByte(d.MessageId, ':'); i >= 0 {
+		if ms, err := strconv.ParseInt(d.MessageId[i+1:], 10, 64); err == nil && time.UnixMilli(ms).Unix() == d.Timestamp.Unix() {
+			return time.UnixMilli(ms)
+		}
+	}
+	return d.Timestamp
 }
 
 // arrival returns the destination on which a message was received, with any wildcard filled in.
@@ -159,45 +173,4 @@ func (c *codec) takeProperties(d *amqp091.Delivery, in *jms.Delivery) {
 		}
 		return fromTable(table, properties), err
 	}
-}
-
-type headers amqp091.Table
-
-func (h headers) text(name string) string {
-	s, _ := h[name].(string)
-	return s
-}
-
-// lastDeath returns the broker's record of why the message is a dead letter, or nil if it is none.
-func (h headers) lastDeath() headers {
-	deaths, _ := h[headerDeaths].([]any)
-	if len(deaths) == 0 {
-		return nil
-	}
-	last, _ := deaths[0].(amqp091.Table)
-	if strings.HasPrefix(headers(last).text("queue"), delayPrefix) {
-		return nil
-	}
-	return headers(last)
-}
-
-func (h headers) number(name string) int64 {
-	n, _ := h[name].(int64)
-	return n
-}
-
-func (h headers) time(name string) time.Time {
-	if ms := h.number(name); ms != 0 {
-		return time.UnixMilli(ms)
-	}
-	return time.Time{}
-}
-
-func (h headers) destination(name string) jms.Destination {
-	if s := h.text(name); s != "" {
-		if d, err := jms.ParseDestination(s); err == nil {
-			return d
-		}
-	}
-	return jms.Destination{}
 }

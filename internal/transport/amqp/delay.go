@@ -75,11 +75,12 @@ func (out *publication) postpone(delay int64) error {
 		return unsupported("way to tell whether a delayed message will reach a queue: leave out Mandatory")
 	}
 	out.delay, out.target.delayed, out.mandatory = delay, true, true
-	out.Headers[headerDelayTarget] = out.target.dueLabel()
+	out.setHeader(headerDelayTarget, out.target.dueLabel())
 	for unit, digit := range digits(delay) {
 		if digit > 0 {
 			name, value := digitHeader(unit, digit)
-			out.Headers[name], out.exchange = value, delayExchange(unit)
+			out.exchange = delayExchange(unit)
+			out.setHeader(name, value)
 		}
 	}
 	return nil
@@ -125,7 +126,7 @@ func (t *topology) declareDue() error {
 	if err := t.declareExchange(dueExchange, amqp091.ExchangeHeaders, nil); err != nil {
 		return err
 	}
-	if err := t.declareQueue(discardQueue, amqp091.Table{"x-queue-type": "classic", "x-max-length": int32(0)}); err != nil {
+	if err := t.declareQueue(discardQueue, amqp091.Table{queueType: "classic", "x-max-length": int32(0)}); err != nil {
 		return err
 	}
 	return t.bind(discardQueue, dueExchange, "", amqp091.Table{"x-match": "all"})
@@ -133,8 +134,8 @@ func (t *topology) declareDue() error {
 
 func (t *topology) declareWait(unit, digit int64) error {
 	queue := delayQueue(unit * digit)
-	err := t.declareQueue(queue, amqp091.Table{
-		"x-queue-type":           "quorum",
+	err := t.createQueue(queue, amqp091.Table{
+		queueType:                "quorum",
 		"x-message-ttl":          unit * digit,
 		"x-dead-letter-exchange": delayExchange(unit / 10),
 		"x-dead-letter-strategy": "at-least-once",

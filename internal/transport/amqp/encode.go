@@ -3,7 +3,6 @@ package amqp
 import (
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	amqp091 "github.com/rabbitmq/amqp091-go"
@@ -11,34 +10,6 @@ import (
 	"github.com/gojms/gojms/internal/openwire"
 	"github.com/gojms/gojms/jms"
 	"github.com/gojms/gojms/rabbitmq"
-)
-
-// The headers for what AMQP's own fields cannot hold. Brokers store them, so they are final.
-const (
-	headerPrefix = "x-jms-"
-	// These stand in for a field whose value is too long, or of a form that the field lacks.
-	headerID            = headerPrefix + "message-id"
-	headerCorrelationID = headerPrefix + "correlation-id"
-	headerType          = headerPrefix + "type"
-	headerReplyTo       = headerPrefix + "reply-to"
-	// headerLowest marks a priority of 0, which otherwise looks like none.
-	headerLowest = headerPrefix + "lowest-priority"
-	// headerBody is the kind of body, where the content type does not tell it.
-	headerBody = headerPrefix + "body"
-	// headerProperties holds, as an OpenWire map, the properties that cannot be headers.
-	headerProperties = headerPrefix + "properties"
-	headerSequence   = headerPrefix + "sequence"
-	headerOriginal   = headerPrefix + "original-destination"
-	// Times are milliseconds since 1970. The name of the timestamp is RabbitMQ's own.
-	headerExpiration = headerPrefix + "expiration"
-	headerTimestamp  = "timestamp_in_ms"
-
-	// headerDeliveryCount is a quorum queue's count of earlier deliveries.
-	headerDeliveryCount = "x-delivery-count"
-	// The broker adds these to a dead letter. The list of deaths has the latest first.
-	headerDeaths      = "x-death"
-	headerDeathQueue  = "x-first-death-queue"
-	headerDeathReason = "x-first-death-reason"
 )
 
 var contentTypes = [...]string{
@@ -69,6 +40,15 @@ type publication struct {
 	delay  int64 // in milliseconds
 }
 
+// setHeader makes the table when it is first needed. Even one header costs the broker a twentieth
+// of its rate, so an ordinary message has none.
+func (out *publication) setHeader(name string, value any) {
+	if out.Headers == nil {
+		out.Headers = amqp091.Table{}
+	}
+	out.Headers[name] = value
+}
+
 func (out *publication) mark() mark { return markOf(out.MessageId, out.Headers) }
 
 func (c *codec) encode(e *jms.Envelope) (out publication, err error) {
@@ -84,7 +64,6 @@ func (c *codec) encode(e *jms.Envelope) (out publication, err error) {
 		return out, err
 	}
 	out.target.address = out.address
-	out.Headers = make(amqp091.Table, len(e.Properties)+1)
 	c.putHeaders(&out, e)
 	if err := c.putBody(&out, &e.Body); err != nil {
 		return out, err
@@ -92,7 +71,7 @@ func (c *codec) encode(e *jms.Envelope) (out publication, err error) {
 	if err := c.putProperties(&out, e); err != nil {
 		return out, err
 	}
-	if err := putTimes(&out, e); err != nil {
+	if err := putDeadlines(&out, e); err != nil {
 		return out, err
 	}
 	return out, checkFits("properties and headers", out.Headers, c.frameSize)
@@ -101,35 +80,50 @@ func (c *codec) encode(e *jms.Envelope) (out publication, err error) {
 func (c *codec) putHeaders(out *publication, e *jms.Envelope) {
 	short := func(value, header string) string {
 		if len(value) > maxName {
-			out.Headers[header] = value
+			out.setHeader(header, value)
 			return ""
 		}
 		return value
 	}
 	id := e.ID
 	if id == "" {
-		id = c.linkName + ":" + strconv.FormatInt(e.Sequence, 10)
+		id = c.newID(e)
 	}
-	if out.MessageId = short(id, headerID); out.MessageId == "" || e.ID != "" {
-		out.Headers[headerSequence] = e.Sequence
+	out.MessageId, out.Timestamp = short(id, headerID), e.Timestamp
+	if out.MessageId == "" || e.ID != "" {
+		out.setHeader(headerSequence, e.Sequence)
+		if !e.Timestamp.IsZero() {
+			out.setHeader(headerTimestamp, e.Timestamp.UnixMilli())
+		}
 	}
 	out.CorrelationId = short(e.CorrelationID, headerCorrelationID)
 	out.Type = short(e.Type, headerType)
 	if name := e.ReplyTo.Name(); len(name) <= maxName && replyQueue(name) == e.ReplyTo {
 		out.ReplyTo = name
 	} else {
-		out.Headers[headerReplyTo] = e.ReplyTo.String()
+		out.setHeader(headerReplyTo, e.ReplyTo.String())
 	}
 	if !e.OriginalDestination.IsZero() {
-		out.Headers[headerOriginal] = e.OriginalDestination.String()
+		out.setHeader(headerOriginal, e.OriginalDestination.String())
 	}
 	if out.Priority = e.Priority; e.Priority == 0 {
-		out.Headers[headerLowest] = true
+		out.setHeader(headerLowest, true)
 	}
 	out.DeliveryMode = amqp091.Transient
 	if e.Persistent {
 		out.DeliveryMode = amqp091.Persistent
 	}
+}
+
+// newID returns the id of a message whose sender chose none. It ends with the timestamp in
+// milliseconds, since AMQP's own field has whole seconds.
+func (c *codec) newID(e *jms.Envelope) string {
+	id := append(make([]byte, 0, maxName), c.linkName...)
+	id = strconv.AppendInt(append(id, ':'), e.Sequence, 10)
+	if !e.Timestamp.IsZero() {
+		id = strconv.AppendInt(append(id, ':'), e.Timestamp.UnixMilli(), 10)
+	}
+	return string(id)
 }
 
 func (c *codec) putBody(out *publication, body *jms.Body) error {
@@ -155,15 +149,17 @@ func (c *codec) putProperties(out *publication, e *jms.Envelope) error {
 		if text, _ := value.(string); text != "" && len(text) <= maxName {
 			switch name {
 			case rabbitmq.ContentType:
-				out.ContentType, out.Headers[headerBody] = text, e.Body.Kind.String()
+				out.ContentType = text
+				out.setHeader(headerBody, e.Body.Kind.String())
 				continue
 			case rabbitmq.ContentEncoding:
-				out.ContentEncoding, out.Headers[headerBody] = text, e.Body.Kind.String()
+				out.ContentEncoding = text
+				out.setHeader(headerBody, e.Body.Kind.String())
 				continue
 			}
 		}
 		if field, ok := toField(value, 1); ok && len(name) <= maxName && !reserved(name) && len(out.Headers) < maxTableEntries {
-			out.Headers[name] = field
+			out.setHeader(name, field)
 			continue
 		}
 		if packed == nil {
@@ -178,36 +174,17 @@ func (c *codec) putProperties(out *publication, e *jms.Envelope) error {
 	if err != nil {
 		return fmt.Errorf("properties: %w", err)
 	}
-	out.Headers[headerProperties] = data
+	out.setHeader(headerProperties, data)
 	return nil
 }
 
-// reserved reports whether a header of this name would mean something to the broker or to the link.
-func reserved(name string) bool {
-	return name == "CC" || name == "BCC" || internal(name) || deathRecord(name)
-}
-
-// internal reports whether a header is no property of the message.
-func internal(name string) bool {
-	return name == headerTimestamp || name == headerDeliveryCount ||
-		strings.HasPrefix(name, headerPrefix) || strings.HasPrefix(name, headerDelayPrefix)
-}
-
-// deathRecord reports whether a header is one that the broker adds when it dead-letters a message.
-func deathRecord(name string) bool {
-	return name == headerDeaths || strings.HasPrefix(name, "x-first-death-") || strings.HasPrefix(name, "x-last-death-")
-}
-
-func putTimes(out *publication, e *jms.Envelope) error {
-	if !e.Timestamp.IsZero() {
-		out.Timestamp, out.Headers[headerTimestamp] = e.Timestamp, e.Timestamp.UnixMilli()
-	}
+func putDeadlines(out *publication, e *jms.Envelope) error {
 	var delay int64
 	if e.Schedule != nil {
 		delay = millis(e.Schedule.Delay)
 	}
 	if !e.Expiration.IsZero() { // as on ActiveMQ, the time to live starts when the delay ends
-		out.Headers[headerExpiration] = e.Expiration.UnixMilli() + delay
+		out.setHeader(headerExpiration, e.Expiration.UnixMilli()+delay)
 	}
 	if delay > 0 { // a delay queue would apply the expiration field, so that is left to the consumer
 		return out.postpone(delay)

@@ -31,7 +31,7 @@ func (t *topology) exec(cmd jms.Command) error {
 		if err := errors.Join(err, required("queue name", c.Name)); err != nil {
 			return err
 		}
-		return t.declareQueue(c.Name, arguments)
+		return t.createQueue(c.Name, arguments)
 	case *rabbitmq.InspectQueue:
 		if err := required("queue name", c.Name); err != nil {
 			return err
@@ -80,7 +80,6 @@ func checkKind(kind rabbitmq.ExchangeKind) error {
 }
 
 func (t *topology) queueArguments(c *rabbitmq.DeclareQueue) (amqp091.Table, error) {
-	const queueType = "x-queue-type"
 	arguments := rabbitmq.Arguments{}
 	if c.Quorum {
 		arguments[queueType] = "quorum"

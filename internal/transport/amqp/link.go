@@ -247,34 +247,3 @@ func (l *link) complete(done func(error), err error) {
 	}
 	socket.Complete(l.events, done, err)
 }
-
-// acknowledge writes an acknowledgement. AMQP has no answer to one, so its completion waits for syncAcks.
-func (l *link) acknowledge(ack *jms.Ack, done func(error)) {
-	s, err := l.settle(ack)
-	switch {
-	case done == nil && errors.Is(err, jms.ErrStale): // Events.Cancelled has said so
-	case err != nil:
-		l.complete(done, err)
-	case done != nil:
-		s.awaiting, l.acksWaiting = append(s.awaiting, done), true
-	}
-}
-
-func (l *link) settle(ack *jms.Ack) (*subscription, error) {
-	s := l.subscriptions[ack.Subscription]
-	if s == nil {
-		return nil, jms.ErrStale
-	}
-	l.unsynced[s] = struct{}{}
-	return s, s.settle(ack)
-}
-
-// syncAcks returns once the broker has acted on every acknowledgement, and reports whether that
-// took a round trip.
-func (l *link) syncAcks() (heard bool) {
-	for s := range l.unsynced {
-		heard = s.syncAcks() == nil || heard // it tells of a failure those whom it concerns
-	}
-	l.acksWaiting = false
-	return heard
-}

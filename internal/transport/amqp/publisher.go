@@ -1,7 +1,7 @@
 package amqp
 
 import (
-	"fmt"
+	"runtime"
 
 	amqp091 "github.com/rabbitmq/amqp091-go"
 
@@ -20,9 +20,8 @@ import (
 // The worker makes no other call that waits while messages are in flight, because the library
 // drops a returned message that nobody takes from it.
 type publisher struct {
-	link    *link
-	channel *channel
-	returns returns
+	link *link
+	outlet
 	flights deque.Deque[flight]
 
 	provenExchanges map[string]bool
@@ -31,6 +30,14 @@ type publisher struct {
 
 // smallMessage is a size that no broker is expected to refuse. RabbitMQ 4 takes 16 MiB by default.
 const smallMessage = 1 << 20
+
+const (
+	// maxFlights is what RabbitMQ works on at a time: 400 messages in the channel, and 400 in the queue.
+	// More would only fill buffers.
+	maxFlights = 800
+	// burst is how many messages the worker publishes before it lets the socket's writer run.
+	burst = 64
+)
 
 // otherQueues is what stays unknown when a queue rejects a message that came through an exchange.
 const otherQueues = "other queues of the exchange may have the message"
@@ -46,7 +53,15 @@ type flight struct {
 	confirm  *amqp091.DeferredConfirmation
 }
 
-func (p *publisher) send(e *jms.Envelope, done func(error)) { p.publish(e, done, false) }
+func (p *publisher) send(e *jms.Envelope, done func(error)) {
+	switch n := p.flights.Len(); {
+	case n >= maxFlights:
+		p.drainTo(maxFlights - burst)
+	case n > 0 && n%burst == 0:
+		runtime.Gosched()
+	}
+	p.publish(e, done, false)
+}
 
 func (p *publisher) publish(e *jms.Envelope, done func(error), alone bool) {
 	l := p.link
@@ -62,7 +77,7 @@ func (p *publisher) publish(e *jms.Envelope, done func(error), alone bool) {
 	alone = alone || !p.channel.usable() || !p.provenExchanges[out.exchange] || len(out.Body) > p.provenSize
 	if alone {
 		p.drain()
-		if err := p.open(); err != nil {
+		if err := p.open(l.client, p.setUp); err != nil {
 			l.complete(done, err)
 			return
 		}
@@ -84,17 +99,9 @@ func (p *publisher) publish(e *jms.Envelope, done func(error), alone bool) {
 	}
 }
 
-func (p *publisher) open() error {
-	if p.channel.usable() {
-		return nil
-	}
-	ch, err := openChannel(p.link.client)
-	if err != nil {
-		return err
-	}
-	p.channel, p.returns = ch, watchReturns(ch)
+func (p *publisher) setUp(ch *channel) error {
 	p.provenExchanges, p.provenSize = map[string]bool{}, smallMessage
-	return ch.explain(ch.Confirm(false))
+	return ch.Confirm(false)
 }
 
 // answered is ready when the oldest message in flight has its answer.
@@ -106,8 +113,10 @@ func (p *publisher) answered() <-chan struct{} {
 }
 
 // drain waits until no message is in flight.
-func (p *publisher) drain() {
-	for p.flights.Len() > 0 {
+func (p *publisher) drain() { p.drainTo(0) }
+
+func (p *publisher) drainTo(most int) {
+	for p.flights.Len() > most {
 		select {
 		case <-p.answered():
 			p.poll()
@@ -190,52 +199,4 @@ func (p *publisher) resend(doubtful []flight) {
 		}
 		socket.Complete(p.link.events, doubtful[i].done, err)
 	}
-}
-
-// mark tells a returned message from the others in flight.
-type mark struct {
-	id       string
-	sequence int64 // set if the sender chose the id, which then need not be unique
-}
-
-func markOf(id string, headers amqp091.Table) mark {
-	sequence, _ := headers[headerSequence].(int64)
-	return mark{id, sequence}
-}
-
-// returns gathers the messages that the broker sends back on a channel, because they reached no queue.
-type returns struct {
-	incoming chan amqp091.Return // nil once the channel has closed
-	refusals map[mark]error
-}
-
-func watchReturns(ch *channel) returns {
-	return returns{ch.NotifyReturn(make(chan amqp091.Return, 64)), map[mark]error{}}
-}
-
-// note takes the result of a receive from incoming.
-func (rs *returns) note(r amqp091.Return, ok bool) {
-	if !ok {
-		rs.incoming = nil
-		return
-	}
-	text := fmt.Sprintf("no queue is bound to exchange %q for key %q", r.Exchange, r.RoutingKey)
-	if r.Exchange == "" {
-		text = fmt.Sprintf("there is no queue %q", r.RoutingKey)
-	}
-	rs.refusals[markOf(r.MessageId, r.Headers)] = &jms.BrokerError{Class: r.ReplyText, Text: text}
-}
-
-// collect notes the returns that have come so far.
-func (rs *returns) collect() {
-	for len(rs.incoming) > 0 {
-		rs.note(<-rs.incoming, true)
-	}
-}
-
-// take returns the refusal for a message, or nil if it has not come back.
-func (rs *returns) take(m mark) error {
-	err := rs.refusals[m]
-	delete(rs.refusals, m)
-	return err
 }

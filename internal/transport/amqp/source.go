@@ -53,7 +53,7 @@ func (t *topology) sharedQueue(name string, kind jms.DestinationKind) error {
 }
 
 func (t *topology) privateQueue(from address, limit int) (string, error) {
-	arguments := amqp091.Table{"x-queue-type": "classic"}
+	arguments := amqp091.Table{queueType: "classic"}
 	if limit > 0 {
 		arguments["x-max-length"] = int64(limit)
 	}

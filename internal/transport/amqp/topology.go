@@ -3,7 +3,6 @@ package amqp
 import (
 	"errors"
 	"fmt"
-	"time"
 
 	amqp091 "github.com/rabbitmq/amqp091-go"
 
@@ -112,7 +111,7 @@ func (t *topology) findQueue(name string, kind jms.DestinationKind) error {
 	}
 	// Either someone else was quicker, or the virtual host's default type of queue takes no such argument.
 	if _, err = t.inspect(name); refusedAs(err, notFound) {
-		return t.declareQueue(name, nil)
+		return t.createQueue(name, nil)
 	}
 	return err
 }
@@ -145,45 +144,4 @@ func (t *topology) declareExchange(name, kind string, arguments amqp091.Table) e
 
 func (t *topology) bind(queue, exchange, key string, arguments amqp091.Table) error {
 	return t.call(func(ch *channel) error { return ch.QueueBind(queue, key, exchange, false, arguments) })
-}
-
-// tempLease is how long a temporary queue outlives a link that ends without a goodbye. An exclusive
-// queue would go at once, but the link's siblings could not consume from it.
-const tempLease = 5 * time.Minute
-
-// createTemp has nothing to do for a topic, which is only a routing key.
-func (t *topology) createTemp(d jms.Destination) error {
-	if _, err := addressOf(d); err != nil || d.IsTopic() {
-		return err
-	}
-	err := t.leaseTemp(d.Name())
-	if err == nil {
-		t.temps[d.Name()] = struct{}{}
-	}
-	return err
-}
-
-func (t *topology) leaseTemp(name string) error {
-	return t.declareQueue(name, amqp091.Table{"x-queue-type": "classic", "x-expires": tempLease.Milliseconds()})
-}
-
-func (t *topology) renewTemps() (err error) {
-	for name := range t.temps {
-		err = errors.Join(err, t.leaseTemp(name))
-	}
-	return err
-}
-
-func (t *topology) deleteTemp(d jms.Destination) error {
-	if _, ok := t.temps[d.Name()]; !ok {
-		return nil
-	}
-	delete(t.temps, d.Name())
-	return t.deleteQueue(d.Name())
-}
-
-func (t *topology) deleteTemps() {
-	for name := range t.temps {
-		_ = t.deleteQueue(name) // its lease runs out otherwise
-	}
 }

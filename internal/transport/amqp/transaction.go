@@ -1,8 +1,6 @@
 package amqp
 
 import (
-	"fmt"
-
 	"github.com/gojms/gojms/jms"
 )
 
@@ -11,10 +9,9 @@ import (
 // RabbitMQ would take the acknowledgements in the same transaction, but it applies them even if a
 // message beside them is returned or rejected, and so would consume an input whose output is lost.
 type transaction struct {
-	link    *link
-	channel *channel
-	returns returns
-	staged  int
+	link *link
+	outlet
+	staged int
 	// fansOut is set if a staged message may go to several queues.
 	fansOut bool
 	// failure is why the messages could not be staged.
@@ -27,7 +24,7 @@ func (t *transaction) stage(messages []*jms.Envelope) error {
 }
 
 func (t *transaction) write(messages []*jms.Envelope) error {
-	if err := t.open(); err != nil {
+	if err := t.open(t.link.client, (*channel).Tx); err != nil {
 		return err
 	}
 	for _, e := range messages {
@@ -46,18 +43,6 @@ func (t *transaction) write(messages []*jms.Envelope) error {
 		}
 	}
 	return t.channel.sync()
-}
-
-func (t *transaction) open() error {
-	if t.channel.usable() {
-		return nil
-	}
-	ch, err := openChannel(t.link.client)
-	if err != nil {
-		return err
-	}
-	t.channel, t.returns = ch, watchReturns(ch)
-	return ch.explain(ch.Tx())
 }
 
 func (t *transaction) rollback() {
@@ -135,10 +120,4 @@ func (t *transaction) outcome(staged int, err error) error {
 		return err
 	}
 	return partial("a message was refused, and the others may have been sent", err)
-}
-
-// partial reports a send or commit of which a part may have taken effect. It keeps only the text of the
-// cause, which would otherwise match another outcome as well.
-func partial(what string, cause error) error {
-	return fmt.Errorf("%w: %s: %s", jms.ErrOutcomeUnknown, what, cause.Error())
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	amqp091 "github.com/rabbitmq/amqp091-go"
@@ -89,6 +90,9 @@ func (w *wire) Write(p []byte) (int, error) {
 		return w.conn.Write(p)
 	case len(w.unwritten) == 0:
 		w.engine.Submit(flush{}, nil)
+	}
+	if len(w.unwritten)+len(p) > cap(w.unwritten) { // append alone would grow it by only a quarter
+		w.unwritten = slices.Grow(w.unwritten, len(w.unwritten)+len(p))
 	}
 	w.unwritten = append(w.unwritten, p...)
 	return len(p), nil

@@ -1,0 +1,46 @@
+package amqp
+
+import (
+	"crypto/rand"
+	"fmt"
+	"time"
+
+	amqp091 "github.com/rabbitmq/amqp091-go"
+)
+
+// queueType is the argument that makes a queue "classic" or "quorum". Without it, the virtual host decides.
+const queueType = "x-queue-type"
+
+// createQueue declares a queue that may be a quorum queue, and returns once it would survive the
+// broker's being killed.
+//
+// RabbitMQ has a classic queue, an exchange or a binding on disk before it answers. But for a second,
+// it has the name of a new quorum queue's log only in the write cache of a table (names.dets). Killed
+// in that second, it comes back with the queue empty and without a leader, until someone deletes it.
+func (t *topology) createQueue(name string, arguments amqp091.Table) error {
+	if arguments[queueType] == "classic" {
+		return t.declareQueue(name, arguments)
+	}
+	_, absence := t.inspect(name)
+	if err := t.declareQueue(name, arguments); err != nil || absence == nil {
+		return err
+	}
+	return t.saveNames(name)
+}
+
+// nameSaveTime is how long RabbitMQ takes to save a name by itself, and half as much again.
+const nameSaveTime = 1500 * time.Millisecond
+
+// saveNames makes the broker write out that cache, as it does to look up a name that is not in it.
+// So this creates another quorum queue, and deletes it. The name starts with the new queue's, for
+// which the user has permission. If the broker will not have it, saveNames waits instead.
+func (t *topology) saveNames(queue string) error {
+	scratch := fmt.Sprintf("%.50s.gojms-%s", queue, rand.Text())
+	if t.declareQueue(scratch, amqp091.Table{queueType: "quorum"}) == nil {
+		return t.deleteQueue(scratch)
+	}
+	if !t.client.IsClosed() {
+		time.Sleep(nameSaveTime)
+	}
+	return t.call((*channel).sync)
+}
