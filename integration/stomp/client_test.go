@@ -25,6 +25,11 @@ func TestAnyClientCanAnswerARequest(t *testing.T) {
 	stomptest.ForeignResponder(t, s.Addr("stomp"), s.URL("tcp"))
 }
 
+func TestAJavaObjectIsNotTakenForItsXML(t *testing.T) {
+	s := servers.Shared(t, servers.ActiveMQ{})
+	stomptest.KnownObject(stomptest.NewRig(t, s.URL("stomp"), s.URL("tcp")))
+}
+
 func TestRabbitMQIsRecognised(t *testing.T) {
 	url := servers.Shared(t, servers.RabbitMQ{}).URL("stomp")
 	for _, url := range []string{url, url + "?wireFormat.host=/", strings.Replace(url, ":guest@", ":wrong@", 1)} {

@@ -6,11 +6,8 @@
 package stomp
 
 import (
-	"fmt"
-	"math"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // Version is a version of the protocol. A connection speaks V10 until it has agreed on another.
@@ -74,49 +71,13 @@ func (f *Frame) Get(name string) string {
 	return value
 }
 
-// Beat is a heart-beat on the wire.
-const Beat = "\n"
-
-// HeartBeat is what one side says of heart-beats. A duration of zero means none.
-type HeartBeat struct {
-	// Send is the longest silence that this side promises, and Expect the longest that it asks for.
-	Send, Expect time.Duration
-}
-
-// ParseHeartBeat reads a heart-beat header.
-func ParseHeartBeat(s string) (HeartBeat, error) {
-	var durations [2]time.Duration
-	send, expect, _ := strings.Cut(strings.TrimSpace(s), ",")
-	for i, field := range [...]string{send, expect} {
-		ms, err := strconv.ParseInt(field, 10, 64)
-		if err != nil {
-			return HeartBeat{}, FrameError("Invalid heart-beat header:" + s)
-		}
-		durations[i] = time.Duration(min(max(ms, 0), math.MaxInt32)) * time.Millisecond
-	}
-	return HeartBeat{durations[0], durations[1]}, nil
-}
-
-// String returns the value of the heart-beat header.
-func (h HeartBeat) String() string {
-	return fmt.Sprintf("%d,%d", h.Send.Milliseconds(), h.Expect.Milliseconds())
-}
-
-// Agree returns what holds for this side once the peer has had its say.
-func (h HeartBeat) Agree(peer HeartBeat) HeartBeat {
-	slower := func(a, b time.Duration) time.Duration {
-		if a == 0 || b == 0 {
-			return 0
-		}
-		return max(a, b)
-	}
-	return HeartBeat{slower(h.Send, peer.Expect), slower(h.Expect, peer.Send)}
-}
-
 // Builder appends frames to Buf: a Command, any headers, then End or EndText.
 type Builder struct {
 	Buf     []byte
 	Version Version
+	// Terse leaves out what Classic would only spend time on: the escape of a colon, and the line end
+	// after a frame.
+	Terse bool
 }
 
 // Command starts a frame.
@@ -127,8 +88,7 @@ func (b *Builder) Command(command string) *Builder {
 
 // Header adds a header. The name is written as it is, and so is the value under V10.
 func (b *Builder) Header(name, value string) *Builder {
-	buf := append(append(b.Buf, name...), ':')
-	b.Buf = append(AppendEscaped(buf, value, b.Version), '\n')
+	b.Buf = append(b.appendEscaped(append(append(b.Buf, name...), ':'), value), '\n')
 	return b
 }
 
@@ -148,13 +108,15 @@ func (b *Builder) Int(name string, value int64) *Builder {
 }
 
 // End finishes the frame. A body that holds a zero byte needs a content-length header.
-func (b *Builder) End(body []byte) { b.Buf = appendBody(b.Buf, body) }
+func (b *Builder) End(body []byte) { end(b, body) }
 
 // EndText is [Builder.End] for a string.
-func (b *Builder) EndText(body string) { b.Buf = appendBody(b.Buf, body) }
+func (b *Builder) EndText(body string) { end(b, body) }
 
-func appendBody[T string | []byte](buf []byte, body T) []byte {
-	return append(append(append(buf, '\n'), body...), 0, '\n')
+func end[T string | []byte](b *Builder, body T) {
+	if b.Buf = append(append(append(b.Buf, '\n'), body...), 0); !b.Terse {
+		b.Buf = append(b.Buf, '\n')
+	}
 }
 
 // escapes gives, for each byte that needs one, the letter that follows the backslash.
@@ -171,11 +133,10 @@ func EscapedLen(value string) int {
 	return n
 }
 
-// AppendEscaped appends the value of a header as the version writes it.
-func AppendEscaped(buf []byte, value string, v Version) []byte {
+func (b *Builder) appendEscaped(buf []byte, value string) []byte {
 	copied := 0
-	for i := 0; i < len(value) && v != V10; i++ {
-		if letter := escapes[value[i]]; letter != 0 && (letter != 'r' || v == V12) {
+	for i := 0; i < len(value) && b.Version != V10; i++ {
+		if letter := escapes[value[i]]; letter != 0 && (letter != 'r' || b.Version == V12) && (letter != 'c' || !b.Terse) {
 			buf = append(append(buf, value[copied:i]...), '\\', letter)
 			copied = i + 1
 		}

@@ -46,6 +46,9 @@ const (
 type Reader struct {
 	// Version may be changed between frames.
 	Version Version
+	// FromClassic says that a line end follows each MESSAGE. Classic can leave a zero byte in a text
+	// whose length it does not state, and the frame then goes on.
+	FromClassic bool
 
 	in     *bufio.Reader
 	limits Limits
@@ -164,10 +167,22 @@ func (r *Reader) readBody() (err error) {
 	if header, ok := f.Lookup("content-length"); ok && (f.Command == "SEND" || f.Command == "MESSAGE") {
 		f.Body, err = r.readCounted(header, room)
 	} else {
-		f.Body, err = r.until(nil, 0, room, ErrFrameSize)
+		f.Body, err = r.readUncounted(room)
 	}
 	f.Size += len(f.Body)
 	return err
+}
+
+func (r *Reader) readUncounted(room int) (body []byte, err error) {
+	for ; ; body = append(body, 0) {
+		body, err = r.until(body, 0, room-len(body), ErrFrameSize)
+		if err != nil || !r.FromClassic || r.frame.Command != "MESSAGE" {
+			return body, err
+		}
+		if next, err := r.in.Peek(1); err != nil || next[0] == '\n' {
+			return body, err
+		}
+	}
 }
 
 func (r *Reader) readCounted(header string, room int) ([]byte, error) {

@@ -38,8 +38,7 @@ func (c *converter) dispatch(md *openwire.MessageDispatch) (autoAck *openwire.Me
 		return nil, err
 	}
 	body, err := c.body(m, s, headers)
-	if err != nil {
-		c.writeError(&openwire.Throwable{Class: "javax.jms.JMSException", Message: err.Error()}, receipt{})
+	if err != nil { // Classic hangs up without a word
 		return nil, err
 	}
 	if s.named {

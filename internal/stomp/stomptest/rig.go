@@ -25,13 +25,15 @@ type Rig struct {
 	Name  string
 	// Faults gets the background errors of Stomp. The test must take them all.
 	Faults chan error
+
+	stompURL, openWireURL string
 }
 
 // NewRig connects to a broker both ways. The options are for STOMP.
 func NewRig(t *testing.T, stompURL, openWireURL string, options ...gojms.Option) *Rig {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	t.Cleanup(cancel)
-	r := &Rig{T: t, Ctx: ctx, Name: "stomp" + rand.Text(), Faults: make(chan error, 100)}
+	r := &Rig{T: t, Ctx: ctx, Name: "stomp" + rand.Text(), Faults: make(chan error, 100), stompURL: stompURL, openWireURL: openWireURL}
 	r.Queue = jms.Queue(r.Name)
 	t.Cleanup(func() {
 		for len(r.Faults) > 0 {

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	wire "github.com/gojms/gojms/internal/stomp"
 	"github.com/gojms/gojms/internal/transport/socket"
@@ -23,8 +21,7 @@ type driver struct {
 	link   *socket.Link
 	life   context.Context // ends with the link
 	end    context.CancelFunc
-	// unanswered is set from a read until the next write.
-	unanswered atomic.Bool
+	nudges nudges
 
 	// These belong to the writer.
 	out    wire.Builder
@@ -51,7 +48,7 @@ type driver struct {
 	byName        map[string]*subscription
 	open          *transaction           // takes the blame for errors that name no frame
 	checks        map[*ackCheck]struct{} // of the acknowledgements whose outcome is awaited
-	markers       []func()               // see driver.afterErrors
+	markers       []func()               // see driver.sendMarker
 	largest       largestSend
 }
 
@@ -109,11 +106,11 @@ func (d *driver) pause(next func(answer error)) func(error) {
 // Encode implements [socket.Driver]. It reports failures itself, since one call can write the
 // commands of a whole pause.
 func (d *driver) Encode(buf []byte, cmd jms.Command, done func(error)) ([]byte, error) {
-	d.out = wire.Builder{Buf: buf, Version: d.version}
-	_, nudges := cmd.(nudge)
+	d.out.Buf = buf
+	_, isNudge := cmd.(nudge)
 	switch next, resumes := cmd.(resumption); {
-	case nudges:
-		if d.unanswered.Load() {
+	case isNudge:
+		if d.nudges.owed.Load() {
 			d.out.Buf = d.KeepAlive(buf)
 		}
 	case resumes:
@@ -128,7 +125,7 @@ func (d *driver) Encode(buf []byte, cmd jms.Command, done func(error)) ([]byte, 
 		d.run(cmd, done)
 	}
 	if buf, d.out.Buf = d.out.Buf, nil; len(buf) > 0 {
-		d.unanswered.Store(false)
+		d.nudges.owed.Store(false)
 	}
 	return buf, nil
 }
@@ -218,33 +215,6 @@ func (d *driver) header(name, value string) {
 	d.out.Optional(name, value)
 }
 
-// ask makes the frame in hand ask for an answer, if done wants one.
-func (d *driver) ask(done func(error)) {
-	if done == nil {
-		return
-	}
-	d.receipts++
-	d.out.Int("receipt", d.receipts)
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.pending[d.receipts] = done
-}
-
-// finish ends a frame that has no body.
-func (d *driver) finish(done func(error)) {
-	d.ask(done)
-	d.out.End(nil)
-}
-
-// claim returns the completion that waits for a receipt, once.
-func (d *driver) claim(receipt int64) func(error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	done := d.pending[receipt]
-	delete(d.pending, receipt)
-	return done
-}
-
 // Read implements [socket.Driver].
 func (d *driver) Read() error {
 	f, err := d.reader.Read()
@@ -262,14 +232,4 @@ func (d *driver) Read() error {
 		return fmt.Errorf("the broker sent a frame that STOMP does not have: %.40q", f.Command)
 	}
 	return nil
-}
-
-// answer completes the command that a frame answers, and reports whether there was one.
-func (d *driver) answer(f *wire.Frame, err error) bool {
-	receipt, _ := strconv.ParseInt(f.Get("receipt-id"), 10, 64)
-	done := d.claim(receipt)
-	if done != nil {
-		done(err)
-	}
-	return done != nil
 }

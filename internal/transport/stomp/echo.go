@@ -64,7 +64,6 @@ func (d *driver) tryEcho(next func()) {
 // learnConnectionID is for a login with a client id, which CONNECTED shows in its place. The id of
 // an echo starts with it. If the echo is refused, so are temporary destinations.
 func (d *driver) learnConnectionID(c *socket.Conn) error {
-	d.out.Version = d.version
 	d.openEcho(nil, nil)
 	f, err := d.exchange(c)
 	if err != nil {

@@ -1,19 +1,16 @@
 package stomp
 
 import (
-	"encoding/binary"
-	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
-	"unicode/utf8"
 
-	"github.com/gojms/gojms/internal/openwire"
 	wire "github.com/gojms/gojms/internal/stomp"
-	classic "github.com/gojms/gojms/internal/transport/openwire"
 	"github.com/gojms/gojms/jms"
 )
+
+// endsBrowse looks at the id too, since a sender can set the header.
+func endsBrowse(f *wire.Frame) bool { return f.Get("browser") == "end" && f.Get("message-id") == "0" }
 
 func (d *driver) dispatch(f *wire.Frame) {
 	name := f.Get("subscription")
@@ -30,7 +27,7 @@ func (d *driver) dispatch(f *wire.Frame) {
 	s := d.byName[name]
 	switch {
 	case s == nil:
-	case s.browse && t.messageID == "0" && f.Get("browser") == "end": // a sender can set the header, but not the id
+	case s.browse && endsBrowse(f):
 		end, s.drained = true, true
 		drained = !slices.ContainsFunc(d.subscriptions[s.id], func(part *subscription) bool { return !part.drained })
 	default:
@@ -48,14 +45,15 @@ func (d *driver) dispatch(f *wire.Frame) {
 		d.events.Drained(s.id)
 	case !end:
 		d.delivery.Tag, d.delivery.Size, d.delivery.More = t, f.Size, true
-		d.incoming(f)
+		d.incoming(f, t)
+		d.nudges.backlog = s.base >= backlogWindow && time.Since(d.delivery.Timestamp) > backlogAge
 		d.events.Deliver(s.id, &d.delivery)
 		d.delivery, f.Body = jms.Delivery{}, nil // an idle link holds no body
 	}
 }
 
 // incoming fills d.delivery.
-func (d *driver) incoming(f *wire.Frame) {
+func (d *driver) incoming(f *wire.Frame, t *tag) {
 	e := &d.delivery.Envelope
 	e.Priority = jms.DefaultPriority
 	var stamps wire.Stamps
@@ -68,17 +66,15 @@ func (d *driver) incoming(f *wire.Frame) {
 		}
 		e.Properties[h.Name] = h.Value
 	}
-	d.setBody(f)
+	d.setBody(f, t)
 	stamps.Apply(e)
-	if decode, entries, depth := d.delivery.DecodeBody, stamps.Entries, d.maxDepth(); entries != "" && e.Body.Kind == jms.MapBody {
-		d.delivery.DecodeBody = func() (jms.Body, error) {
-			body, err := decode()
-			if whole, _ := decodeMap([]byte(entries), depth, false); err == nil {
-				maps.Copy(body.Map, whole.Map)
-			}
-			return body, err
-		}
+	if e.Body.Kind == jms.NoBody { // its stamp says so
+		d.delivery.DecodeBody, t.hidden = nil, false
 	}
+	if stamps.Entries != "" && e.Body.Kind == jms.MapBody {
+		d.restoreEntries(stamps.Entries)
+	}
+	t.deadLetter = t.hidden && (e.Destination == jms.DefaultDeadLetterQueue() || e.Properties["originalExpiration"] != nil)
 }
 
 // earliestTime is in 1973. A header with a smaller number of milliseconds is some property's.
@@ -135,49 +131,4 @@ func setField(e *jms.Envelope, name, value string) bool {
 		return false
 	}
 	return true
-}
-
-func (d *driver) setBody(f *wire.Frame) {
-	out, content := &d.delivery, f.Body
-	later := func(kind jms.BodyKind, decode func() (jms.Body, error)) {
-		out.Body.Kind = kind
-		out.DecodeBody = func() (jms.Body, error) {
-			body, err := decode()
-			if err != nil {
-				body = jms.Body{Kind: jms.BytesBody, Bytes: content}
-			}
-			return body, err
-		}
-	}
-	_, counted := f.Lookup("content-length")
-	switch transformation := f.Get("transformation"); {
-	case counted && !strings.EqualFold(f.Get("amq-msg-type"), "text"):
-		out.Body = jms.Body{Kind: jms.BytesBody, Bytes: content}
-	case transformation == "jms-advisory-xml" && string(content) == "<null/>":
-	case transformation == "jms-advisory-xml", transformation == "jms-map-xml":
-		depth := d.maxDepth()
-		later(jms.MapBody, func() (jms.Body, error) { return decodeMap(content, depth, transformation == "jms-advisory-xml") })
-	case utf8.Valid(content):
-		out.Body = jms.Body{Kind: jms.TextBody, Text: string(content)}
-	default: // Java's own form, which older brokers pass on
-		later(jms.TextBody, func() (jms.Body, error) {
-			prefixed := append(binary.BigEndian.AppendUint32(nil, uint32(len(content))), content...)
-			return (&openwire.Message{Kind: openwire.TypeTextMessage, Content: prefixed}).Body(openwire.Limits{MaxFrameSize: len(prefixed)})
-		})
-	}
-}
-
-func (d *driver) maxDepth() int { return wire.MapDepth(d.options.MaxNesting) }
-
-func decodeMap(document []byte, maxDepth int, advisory bool) (jms.Body, error) {
-	body := jms.Body{Kind: jms.MapBody}
-	element, err := wire.ParseXML(document, maxDepth)
-	switch {
-	case err != nil:
-	case advisory:
-		body.Map = classic.Advisory(element.Advisory())
-	default:
-		body.Map, err = element.Map()
-	}
-	return body, err
 }

@@ -64,7 +64,7 @@ func (s *session) login(c *socket.Conn, in io.Reader, newest wire.Version, host,
 	}
 	agreed := offer.Agree(theirs)
 	s.pulse = socket.Pulse{Send: agreed.Send / beatsPerLimit, Expect: agreed.Expect * beatsPerLimit}
-	s.reader.Version, s.recodes = s.version, recodes(f.Get("server"))
+	s.reader.Version, s.reader.FromClassic, s.recodes = s.version, true, recodes(f.Get("server"))
 	if clientID == "" {
 		s.connectionID = f.Get("session")
 	}
@@ -116,21 +116,32 @@ func recodes(server string) bool {
 func (d *driver) exchange(c *socket.Conn) (*wire.Frame, error) {
 	_, _ = c.Write(d.KeepAlive(d.out.Buf)) // a failure shows in the read
 	d.out.Buf = nil
-	return d.reader.Read()
+	return d.read()
 }
 
-var errNoTransformations = errors.New("the broker closed the connection at the first subscription")
+var errHungUp = errors.New("the broker closed the connection after the login")
+
+// read returns the next frame, for a socket that is not yet a link.
+func (s *session) read() (*wire.Frame, error) {
+	f, err := s.reader.Read()
+	if hungUp(err) {
+		err = fmt.Errorf("%w: %w", errHungUp, err)
+	}
+	return f, err
+}
+
+// hungUp reports whether an error means that the broker has closed the socket.
+func hungUp(err error) bool {
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
+}
 
 // checkTransformations makes a subscription that leaves no trace. A broker without the XStream
 // library, such as Debian's, closes the socket over any frame that asks for a transformation.
 func (d *driver) checkTransformations(c *socket.Conn) error {
-	d.out.Version = d.version
 	d.trial(&jms.Subscribe{Destination: jms.Topic("ActiveMQ.Advisory.None.>")}, func(error) {})
 	for len(d.pending) > 0 {
 		f, err := d.exchange(c)
-		if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
-			return fmt.Errorf("%w: %w", errNoTransformations, err)
-		} else if err != nil {
+		if err != nil {
 			return err
 		}
 		d.answer(f, nil) // a refusal serves as well as a receipt

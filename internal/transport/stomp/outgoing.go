@@ -50,21 +50,18 @@ func (d *driver) send(e *jms.Envelope, tx string, done func(error)) {
 	}
 }
 
+// stampTail is how much of the connection's id a stamp repeats: its number and the end of the
+// broker's start time. The broker reads a header byte by byte.
+const stampTail = 12
+
 // stamp gives the message an id of its own, since the broker gives a resent message a new one.
 func (d *driver) stamp(e *jms.Envelope) {
-	if e.ID != "" && !fits(wire.HeaderID, d.connectionID+wire.ProducerPart+"9223372036854775807,"+e.ID) {
-		d.refuse(unsupported("so long a message id, or one with a zero byte"))
+	b := append(make([]byte, 0, 128), d.connectionID[max(len(d.connectionID)-stampTail, 0):]...)
+	b = append(strconv.AppendInt(append(b, wire.ProducerPart...), d.sends, 10), ',')
+	if b = append(b, e.ID...); e.ID == "" { // as over OpenWire: the link, its session, its producer and the message
+		b = strconv.AppendInt(append(append(b, d.name...), ":1:1:"...), e.Sequence, 10)
 	}
-	b := wire.AppendEscaped(append(d.out.Buf, wire.HeaderID+":"...), d.connectionID, d.version)
-	b = append(strconv.AppendInt(wire.AppendEscaped(b, wire.ProducerPart, d.version), d.sends, 10), ',')
-	if e.ID != "" {
-		b = wire.AppendEscaped(b, e.ID, d.version)
-	} else { // as over OpenWire: the link, its session, its producer and the message
-		b = wire.AppendEscaped(wire.AppendEscaped(b, d.name, d.version), ":1:1:", d.version)
-		b = strconv.AppendInt(b, e.Sequence, 10)
-	}
-	b = append(b, '\n')
-	d.out.Buf = b
+	d.header(wire.HeaderID, string(b))
 }
 
 func (d *driver) fields(e *jms.Envelope, extra *wire.Extra) {

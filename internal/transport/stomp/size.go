@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
-	"time"
 
 	wire "github.com/gojms/gojms/internal/stomp"
-	"github.com/gojms/gojms/internal/transport/socket"
 	"github.com/gojms/gojms/jms"
 )
 
@@ -17,12 +15,8 @@ import (
 // with an ERROR that names no frame, and closes the socket, which would interrupt every consumer of
 // the connection. So a size that is new is tried on a socket of its own first.
 
-const (
-	// smallFrame is a size that any broker is taken to read, until one shows otherwise.
-	smallFrame = 32 << 10
-	// vetTimeout bounds a trial, during which the link sends no heart-beats.
-	vetTimeout = 10 * time.Second
-)
+// smallFrame is a size that any broker is taken to read, until one shows otherwise.
+const smallFrame = 32 << 10
 
 func tooLarge(err *jms.BrokerError) bool {
 	return err.Text == string(wire.ErrFrameSize) || err.Text == string(wire.ErrBodyLength)
@@ -36,15 +30,11 @@ func (d *driver) vet(size int) error {
 	if int64(size) <= d.vetted.Load() || size <= smallFrame && !d.strict.Load() {
 		return nil
 	}
-	timeout := vetTimeout
-	if d.pulse.Send > 0 {
-		timeout = min(timeout, d.pulse.Send)
-	}
-	ctx, cancel := context.WithTimeout(d.life, timeout)
+	ctx, cancel := d.asideContext()
 	defer cancel()
 	var err error
 	for _, trial := range [...]int{min(1<<bits.Len(uint(size)), d.options.MaxFrameSize), size} {
-		err = d.try(ctx, trial)
+		err = d.trySize(ctx, trial)
 		if refusal, ok := errors.AsType[*jms.BrokerError](err); ok && tooLarge(refusal) {
 			err = refusal
 			continue
@@ -55,27 +45,12 @@ func (d *driver) vet(size int) error {
 	return err
 }
 
-// try sends a frame of the given size that has no effect, on a new socket.
-func (b *broker) try(ctx context.Context, size int) error {
-	conn, err := socket.Dial(ctx, b.options.Options, socket.STOMP, func(c *socket.Conn) error {
-		var s session
-		if err := s.login(c, c.In, wire.V12, b.options.Host, ""); err != nil {
-			return err
-		}
-		var frame wire.Builder
-		frame.Command("DISCONNECT").Header("receipt", "1")
-		frame.End(bytes.Repeat([]byte{' '}, max(size-len(frame.Buf), 0)))
-		_, _ = c.Write(frame.Buf) // a failure shows in the read
-		f, err := s.reader.Read()
-		if err == nil && f.Command == "ERROR" {
-			err = failure(exception(f))
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return conn.Close()
+// trySize sends a frame of the given size that has no effect.
+func (d *driver) trySize(ctx context.Context, size int) error {
+	var frame wire.Builder
+	frame.Command("DISCONNECT").Header("receipt", "1")
+	frame.End(bytes.Repeat([]byte{' '}, max(size-len(frame.Buf), 0)))
+	return d.aside(ctx, frame.Buf, func(*wire.Frame) bool { return true })
 }
 
 // largestSend is the largest frame that a link has written.

@@ -118,6 +118,33 @@ func TestTemporaryQueueSurvivesAReconnect(t *testing.T) {
 	})
 }
 
+func TestDurableSubscriberGetsMapsAgainAfterAnUnknownObject(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, topic := mqtest.Start(t, mqtest.WithPipes()), jms.Topic("t")
+		sender := connect(t, b.URL(), gojms.WithDialer(b))
+		defer sender.Close(t.Context())
+		conn := connect(t, url(b), gojms.WithDialer(b), gojms.WithClientID("me"))
+		defer conn.Close(t.Context())
+		s, err := conn.NewSession(jms.AutoAck)
+		require.NoError(t, err)
+		k, err := s.NewConsumer(t.Context(), topic, jms.ConsumerConfig{Durable: "d"})
+		require.NoError(t, err)
+		pass := func(msg *jms.Message) (jms.Body, error) {
+			require.NoError(t, sender.Send(t.Context(), topic, msg))
+			got, err := k.Receive(t.Context())
+			require.NoError(t, err)
+			return got.Body()
+		}
+
+		_, err = pass(jms.NewObjectMessage([]byte("unknown")))
+		require.ErrorIs(t, err, jms.ErrUnsupported)
+		time.Sleep(2 * time.Minute)
+		body, err := pass(jms.NewMapMessage(map[string]any{"a": "b"}))
+		require.NoError(t, err)
+		assert.Equal(t, map[string]any{"a": "b"}, body.Map)
+	})
+}
+
 func TestResentMessageKeepsItsID(t *testing.T) {
 	b := mqtest.Start(t)
 	conn := connect(t, url(b))
@@ -135,7 +162,8 @@ func TestResentMessageKeepsItsID(t *testing.T) {
 }
 
 // serve plays a server that answers CONNECT with greeting, gives every receipt, and passes on the
-// bodies that it is sent. If plain is set, it hangs up at a transformation.
+// bodies that it is sent. If plain is set, it hangs up at a transformation. The queue "maps" has a
+// message that shows no body.
 func serve(t *testing.T, greeting string, plain bool) (url string, bodies <-chan string) {
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(t, err)
@@ -154,6 +182,9 @@ func serve(t *testing.T, greeting string, plain bool) (url string, bodies <-chan
 			}
 			if receipt, ok := f.Lookup("receipt"); ok {
 				fmt.Fprintf(conn, "RECEIPT\nreceipt-id:%s\n\n\x00", receipt)
+			}
+			if f.Command == "SUBSCRIBE" && f.Get("destination") == "/queue/maps" {
+				fmt.Fprintf(conn, "MESSAGE\nsubscription:%s\ndestination:/queue/maps\nmessage-id:ID:java:1:1:1\nack:1\n\n\x00\n", f.Get("id"))
 			}
 		}
 	}
@@ -176,6 +207,10 @@ func TestBrokerWithoutXStreamServesAllButMaps(t *testing.T) {
 		require.NoError(t, err)
 	}
 	assert.ErrorIs(t, conn.Send(t.Context(), jms.Queue("q"), jms.NewMapMessage(nil)), jms.ErrUnsupported)
+	msg, err := conn.ReceiveOne(t.Context(), jms.Queue("maps"), jms.ConsumerConfig{}, nil)
+	require.NoError(t, err)
+	_, err = msg.Text()
+	assert.ErrorIs(t, err, jms.ErrUnsupported, "a map must not pass for an empty text")
 }
 
 func TestOtherServersAreTurnedDown(t *testing.T) {

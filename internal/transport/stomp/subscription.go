@@ -3,6 +3,7 @@ package stomp
 import (
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/gojms/gojms/jms"
 )
@@ -11,7 +12,10 @@ import (
 type subscription struct {
 	id     uint64 // of the jms.Subscribe
 	name   string // on the wire
-	browse bool
+	source source
+	// started is when it was written, and bare says that it does without the transformation that others have.
+	started      time.Time
+	bare, browse bool
 	// plainTopic marks a topic subscription that is not durable, and queues one to a wildcard of queues.
 	plainTopic, queues bool
 	// base is the prefetch that the broker was given.
@@ -96,14 +100,15 @@ func (d *driver) start(cmd *jms.Subscribe, done func(error)) {
 		sources = cmd.Destination.Members()
 	}
 	parts := make([]*subscription, len(sources))
-	for i, source := range sources {
-		base := prefetch(cmd)
+	for i, dest := range sources {
+		base, from := prefetch(cmd), source{dest, cmd.Durable}
 		parts[i] = &subscription{
 			id: cmd.ID, name: fmt.Sprintf("%d.%d", cmd.ID, i), browse: cmd.Browse,
-			plainTopic: source.IsTopic() && cmd.Durable == "", queues: source.IsQueue() && source.IsWildcard(),
+			source: from, bare: d.mustGoBare(from, cmd.Selector), started: time.Now(),
+			plainTopic: dest.IsTopic() && cmd.Durable == "", queues: dest.IsQueue() && dest.IsWildcard(),
 			base: base, window: base, unsettled: map[*tag]struct{}{},
 		}
-		d.subscribeFrame(cmd, parts[i].name, source, base, done)
+		d.subscribeFrame(cmd, parts[i], done)
 	}
 	if d.outErr != nil {
 		return
@@ -113,6 +118,7 @@ func (d *driver) start(cmd *jms.Subscribe, done func(error)) {
 	d.subscriptions[cmd.ID] = parts
 	for _, s := range parts {
 		d.byName[s.name] = s
+		d.limitBare(s)
 	}
 }
 
@@ -121,17 +127,20 @@ const trialName = "trial"
 
 // trial subscribes without prefetch, and unsubscribes.
 func (d *driver) trial(cmd *jms.Subscribe, done func(error)) {
-	d.subscribeFrame(cmd, trialName, cmd.Destination, 0, done)
+	d.subscribeFrame(cmd, &subscription{name: trialName, source: source{destination: cmd.Destination}}, done)
 	d.out.Command("UNSUBSCRIBE").Header("id", trialName)
 	d.finish(func(error) {})
 }
 
-func (d *driver) subscribeFrame(cmd *jms.Subscribe, name string, source jms.Destination, prefetch int, done func(error)) {
-	d.out.Command("SUBSCRIBE").Header("id", name).Header("ack", "client-individual").Int("activemq.prefetchSize", int64(prefetch))
-	if !d.plain { // without it, a map or an advisory comes with an empty body
-		d.out.Header("transformation", "jms-xml")
+// transformation has the broker show maps and advisories as XML. Without it they have no body.
+const transformation = "jms-xml"
+
+func (d *driver) subscribeFrame(cmd *jms.Subscribe, s *subscription, done func(error)) {
+	d.out.Command("SUBSCRIBE").Header("id", s.name).Header("ack", "client-individual").Int("activemq.prefetchSize", int64(s.base))
+	if !d.plain && !s.bare {
+		d.out.Header("transformation", transformation)
 	}
-	d.header("destination", d.address(source))
+	d.header("destination", d.address(s.source.destination))
 	d.header("selector", cmd.Selector)
 	d.header("activemq.subscriptionName", cmd.Durable)
 	flag := func(name string, set bool) {
@@ -164,13 +173,16 @@ func (d *driver) unsubscribe(parts []*subscription, done func(error)) {
 	}
 }
 
-// cancel gives back the messages of subscriptions that have been forgotten, and says that they have ended.
-func (d *driver) cancel(parts []*subscription, cause error) {
-	if len(parts) > 0 {
-		d.link.Submit(step(func() {
-			d.unsubscribe(parts, func(error) { d.events.Cancelled(parts[0].id, cause) })
-		}), nil)
-	}
+// restart gives back the messages of a [jms.Subscribe] and says that it has ended, so that its consumer
+// subscribes again. It may be called from any goroutine.
+func (d *driver) restart(id uint64, cause error) {
+	d.link.Submit(step(func() {
+		if parts := d.forget(id); parts != nil {
+			d.link.Submit(step(func() {
+				d.unsubscribe(parts, func(error) { d.events.Cancelled(id, cause) })
+			}), nil)
+		}
+	}), nil)
 }
 
 func (d *driver) deleteDurable(name string, done func(error)) {

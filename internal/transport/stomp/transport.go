@@ -46,7 +46,8 @@ type broker struct {
 	// vetted is the size of the largest frame that the broker is known to read.
 	vetted atomic.Int64
 	// strict is set once it has closed a socket over a frame that had passed for small enough.
-	strict atomic.Bool
+	strict  atomic.Bool
+	strikes strikes
 }
 
 type transport struct {
@@ -72,8 +73,8 @@ func (t transport) newest(hello jms.Hello) wire.Version {
 // Dial implements [jms.Transport].
 func (t transport) Dial(ctx context.Context, hello jms.Hello) (jms.Link, error) {
 	d, conn, err := t.open(ctx, hello)
-	if errors.Is(err, errNoTransformations) { // once may be chance
-		if d, conn, err = t.open(ctx, hello); errors.Is(err, errNoTransformations) {
+	if errors.Is(err, errHungUp) { // at checkTransformations, though once may be chance
+		if d, conn, err = t.open(ctx, hello); errors.Is(err, errHungUp) {
 			t.plain = true
 			d, conn, err = t.open(ctx, hello)
 		}
@@ -91,6 +92,9 @@ func (t transport) Dial(ctx context.Context, hello jms.Hello) (jms.Link, error) 
 	events.Lost = func(cause error) {
 		d.end()
 		d.dropTemps()
+		if hungUp(cause) {
+			d.strikes.add(d.byName)
+		}
 		hello.Events.Lost(cause)
 	}
 	d.link = socket.NewLink(conn, info, events)
@@ -103,6 +107,7 @@ func (t transport) open(ctx context.Context, hello jms.Hello) (*driver, *socket.
 	conn, err := socket.Dial(ctx, t.options.Options, socket.STOMP, func(c *socket.Conn) error {
 		in := bufio.NewReaderSize(nudger{c.In, d}, c.In.Size())
 		err := d.login(c, in, t.newest(hello), t.options.Host, hello.ClientID)
+		d.out = wire.Builder{Version: d.version, Terse: true}
 		if err == nil && !t.sibling && !t.plain {
 			err = d.checkTransformations(c)
 		}

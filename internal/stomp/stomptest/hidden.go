@@ -1,0 +1,89 @@
+package stomptest
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gojms/gojms"
+	"github.com/gojms/gojms/jms"
+	"github.com/gojms/gojms/listener"
+)
+
+// Serialised Java objects: a string, and an instance of a class that no broker has.
+const (
+	javaString  = "\xac\xed\x00\x05t\x00\x02hi"
+	javaUnknown = "\xac\xed\x00\x05sr\x00\x03a.B\x00\x00\x00\x00\x00\x00\x00\x01\x02\x00\x00xp"
+)
+
+// readTexts starts a listener for text, whose dead letters go to a queue of the test's own.
+func (r *Rig) readTexts(conn *jms.Connection, dest jms.Destination, options ...listener.Option) <-chan string {
+	texts, c := make(chan string, 100), listener.New(conn)
+	listener.Handle(c, dest, func(_ context.Context, text string) error {
+		texts <- text
+		return nil
+	}, append(options, listener.DeadLetter(jms.Queue(r.Name+".dead")))...)
+	require.NoError(r, c.Start(r.Ctx))
+	r.Cleanup(func() { assert.NoError(r, c.Stop(r.Ctx)) })
+	return texts
+}
+
+// sendMarked sends a message over OpenWire that assertKept can find.
+func (r *Rig) sendMarked(dest jms.Destination, msg *jms.Message) {
+	msg.SetCorrelationID(r.Name)
+	require.NoError(r, r.OpenWire.Send(r.Ctx, dest, msg))
+}
+
+// assertKept checks that the listener has said why it gave msg up, and that the broker has it whole.
+func (r *Rig) assertKept(msg *jms.Message) {
+	note, err := r.OpenWire.ReceiveOne(r.Ctx, jms.Queue(r.Name+".dead"), jms.ConsumerConfig{}, nil)
+	require.NoError(r, err)
+	letter, _ := note.DeadLetter()
+	assert.Regexp(r, "consume it with tcp://|object message", letter.Cause)
+
+	own := jms.ConsumerConfig{Selector: fmt.Sprintf("JMSCorrelationID = '%s'", r.Name)}
+	kept, err := r.OpenWire.ReceiveOne(r.Ctx, jms.DefaultDeadLetterQueue(), own, nil)
+	require.NoError(r, err)
+	want, _ := msg.Body()
+	got, err := kept.Body()
+	require.NoError(r, err)
+	assert.Equal(r, want, got)
+}
+
+// unknownObject also has another queue on the same socket, which must go on showing its maps.
+func unknownObject(r *Rig) {
+	conn, other := r.Connect(r.stompURL), jms.Queue(r.Name+".maps")
+	s, err := conn.NewSession(jms.AutoAck)
+	require.NoError(r, err)
+	k, err := s.NewConsumer(r.Ctx, other, jms.ConsumerConfig{})
+	require.NoError(r, err)
+	r.passObject(conn, r.Queue)
+
+	want := map[string]any{"a": "b"}
+	require.NoError(r, r.OpenWire.Send(r.Ctx, other, jms.NewMapMessage(want)))
+	got, err := r.Next(k).Map()
+	require.NoError(r, err)
+	assert.Equal(r, want, got)
+}
+
+func unknownObjectOnDurable(r *Rig) {
+	r.passObject(r.Connect(r.stompURL, gojms.WithClientID(r.Name)), jms.Topic(r.Name), listener.Durable("d"))
+}
+
+func (r *Rig) passObject(conn *jms.Connection, dest jms.Destination, options ...listener.Option) {
+	texts, object := r.readTexts(conn, dest, options...), jms.NewObjectMessage([]byte(javaUnknown))
+	r.sendMarked(dest, object)
+	r.fill(dest, 1)
+	r.assertKept(object)
+	assert.Equal(r, "0", <-texts)
+}
+
+// KnownObject checks a broker that can show a Java string as XML.
+func KnownObject(r *Rig) {
+	r.readTexts(r.Stomp, r.Queue)
+	object := jms.NewObjectMessage([]byte(javaString))
+	r.sendMarked(r.Queue, object)
+	r.assertKept(object)
+}
