@@ -30,8 +30,10 @@ type DeleteExchange struct{ Name string }
 // DeclareQueue creates a queue. It fails if there is one of that name with other settings, such as
 // the one that a first send or consumer creates, so it must come before those.
 //
-// The queue is then jms.Queue(Name). It has no argument but those given: a classic queue needs
-// "x-max-priority" to deliver by priority.
+// The queue is then jms.Queue(Name). A classic queue needs "x-max-priority" to deliver by priority.
+// It has no argument but those given, with one exception. RabbitMQ 4 drops a message that has come back
+// to a quorum queue 20 times, so there a quorum queue gets an "x-delivery-limit" of -1, for none, unless
+// it is given that or an "x-dead-letter-exchange".
 type DeclareQueue struct {
 	Name string
 	// Quorum makes it a replicated queue.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	amqp091 "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -89,6 +90,24 @@ func TestAnAckCoversOnlyItsOwnMessages(t *testing.T) {
 			assert.Equal(t, 1, d.Redeliveries)
 		}
 	})
+}
+
+func TestAMessageThatKeepsComingBackIsNotDropped(t *testing.T) {
+	r := newRig(t)
+	queue := r.declare(rabbitmq.DeclareQueue{Quorum: true})
+	r.must(&rabbitmq.DeclareQueue{Name: queue.Name(), Quorum: true}, r.text(queue, "x"))
+	for range 25 { // RabbitMQ 4's default limit is 20
+		id := r.subscribe(queue, 1)
+		r.expect("x")
+		r.must(&jms.Unsubscribe{ID: id})
+	}
+}
+
+func TestAQuorumQueueOfAnotherProgramCanBeDeclaredAgain(t *testing.T) {
+	name := servers.Unique(t)
+	_, err := plainClient(t).QueueDeclare(name, true, false, false, false, amqp091.Table{"x-queue-type": "quorum"})
+	require.NoError(t, err)
+	newRig(t).must(&rabbitmq.DeclareQueue{Name: name, Quorum: true})
 }
 
 func TestAPullTakesOneMessageAndNoMore(t *testing.T) {

@@ -45,9 +45,11 @@ func await[T any](t *testing.T, c <-chan T) T {
 func shared(t *testing.T) *servers.Server { return servers.Shared(t, servers.RabbitMQ{}) }
 
 // plainClient returns a channel of another AMQP client.
-func plainClient(t *testing.T) *amqp091.Channel {
+func plainClient(t *testing.T) *amqp091.Channel { return plainClientOf(t, shared(t)) }
+
+func plainClientOf(t *testing.T, s *servers.Server) *amqp091.Channel {
 	t.Helper()
-	conn, err := amqp091.Dial(shared(t).URL("amqp"))
+	conn, err := amqp091.Dial(s.URL("amqp"))
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, conn.Close()) })
 	ch, err := conn.Channel()

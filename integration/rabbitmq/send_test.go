@@ -204,6 +204,16 @@ func TestADelayedMessageReachesAQueueThatWasMadeAnew(t *testing.T) {
 	r.expect("new")
 }
 
+func TestADelayedMessageWhoseQueueHasGoneIsKept(t *testing.T) {
+	r, queue := newRig(t), jms.Queue(servers.Unique(t))
+	r.subscribe(jms.Queue("gojms.delay.undelivered"), 100)
+	r.must(delayed(r.text(jms.Topic("unheard"), "dropped"), time.Second), delayed(r.text(queue, "kept"), time.Second),
+		&rabbitmq.DeleteQueue{Name: queue.Name()})
+	for d := r.next(); d.OriginalDestination != queue; d = r.next() { // a broker that is used again has older ones
+		assert.NotEqual(t, "dropped", d.Body.Text)
+	}
+}
+
 func stage(sends ...*jms.Send) *jms.Stage {
 	s := &jms.Stage{}
 	for _, send := range sends {

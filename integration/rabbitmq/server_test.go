@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -27,6 +28,7 @@ func TestOnAServerOfItsOwn(t *testing.T) {
 	t.Run("TLS", func(t *testing.T) { testTLS(t, s) })
 	t.Run("logins and virtual hosts", func(t *testing.T) { testLogins(t, s) })
 	t.Run("a memory alarm", func(t *testing.T) { testAlarm(t, s) })
+	t.Run("a message that is due too early in a start", func(t *testing.T) { testGate(t, s) })
 	t.Run("kill", func(t *testing.T) { testKill(t, s) })
 	t.Run("kill just after a declaration", func(t *testing.T) { testKillAtOnce(t, s) })
 }
@@ -139,6 +141,25 @@ func testAlarm(t *testing.T, s *servers.Server) {
 	for c.conn.Status().Blocked {
 		await(t, events)
 	}
+}
+
+// testGate stands for a broker that is starting, and has yet to restore its last binding.
+func testGate(t *testing.T, s *servers.Server) {
+	const gate, behind = "~gojms.delay.gate", "gojms.delay.sort"
+	control(t, s, "eval", "application:set_env(rabbit, dead_letter_worker_publisher_confirm_timeout, 100).") // the pause between tries
+	c, queue := newClient(t, testkit.Connect(t, s.URL("amqp"))), jms.Queue(servers.Unique(t))
+	c.send(queue, "first", template.Delay(time.Millisecond))
+	require.Equal(t, "first", c.receive(queue))
+	sources, err := s.Control("list_bindings", "--silent", "source_name")
+	require.NoError(t, err)
+	require.Equal(t, gate, slices.Max(strings.Fields(sources)))
+
+	plain := plainClientOf(t, s)
+	require.NoError(t, plain.ExchangeUnbind(behind, "", gate, false, nil))
+	c.send(queue, "held", template.Delay(time.Millisecond))
+	require.Eventually(t, func() bool { return strings.Contains(s.Log(), "Cannot forward any dead-letter messages") }, patience, 10*time.Millisecond)
+	require.NoError(t, plain.ExchangeBind(behind, "", gate, false, nil))
+	assert.Equal(t, "held", c.receive(queue))
 }
 
 func testKill(t *testing.T, s *servers.Server) {

@@ -89,6 +89,8 @@ func origin(d *amqp091.Delivery, from jms.Destination) jms.Destination {
 	switch queue := h.text(headerDeathQueue); {
 	case queue != "":
 		return jms.Queue(queue)
+	case from == jms.Queue(undelivered) && exchange == "":
+		return jms.Queue(d.RoutingKey)
 	case !from.IsQueue(), exchange == "":
 		return jms.Destination{}
 	case exchange == topicExchange:

@@ -14,22 +14,16 @@ import (
 //
 // Each decimal place has a headers exchange, which routes by a header that holds the digit. Its
 // queues dead-letter to the exchange of the next lower place, which is also its alternate, for a
-// digit of 0. The last is dueExchange, to which the real destinations are bound. The routing key is
+// digit of 0. The last is dueExchange, which leads to the real destinations. The routing key is
 // never touched. These are quorum queues, because only those dead-letter with confirms.
 //
 // The broker keeps these names and arguments, so they are final.
 const (
 	delayPrefix = "gojms.delay."
-	dueExchange = delayPrefix + "due"
-	// discardQueue takes a copy of each message that is due, and keeps none. A message that reached
-	// no queue, as on a topic without subscribers, would stay where it is and in time block the rest.
-	discardQueue = delayPrefix + "discard"
 
 	// A headers exchange ignores headers that start with "x-".
 	headerDelayPrefix = "gojms-delay-"
 	headerDelayTarget = headerDelayPrefix + "to"
-	// These start the value of headerDelayTarget.
-	dueToQueue, dueToExchange = "queue ", "exchange "
 
 	// maxDelay, in milliseconds, is the most that eleven places hold: about 3 years.
 	maxDelay = 1e11 - 1
@@ -57,13 +51,6 @@ func delayQueue(wait int64) string { return delayPrefix + strconv.FormatInt(wait
 
 func digitHeader(unit, digit int64) (name, value string) {
 	return headerDelayPrefix + strconv.FormatInt(unit, 10), strconv.FormatInt(digit, 10)
-}
-
-func (a address) dueLabel() string {
-	if a.exchange == "" {
-		return dueToQueue + a.key
-	}
-	return dueToExchange + a.exchange
 }
 
 // postpone sends the message by way of the delay queues.
@@ -100,9 +87,7 @@ func (t *topology) declareDelay(delay int64) error {
 	err := t.once(dueExchange, t.declareDue)
 	for unit, digit := range digits(delay) {
 		if err == nil {
-			err = t.once(delayExchange(unit), func() error {
-				return t.declareExchange(delayExchange(unit), amqp091.ExchangeHeaders, amqp091.Table{"alternate-exchange": delayExchange(unit / 10)})
-			})
+			err = t.once(delayExchange(unit), func() error { return t.declareHeadersExchange(delayExchange(unit), delayExchange(unit/10)) })
 		}
 		if err == nil && digit > 0 {
 			err = t.once(delayQueue(unit*digit), func() error { return t.declareWait(unit, digit) })
@@ -122,14 +107,8 @@ func (t *topology) once(part string, declare func() error) error {
 	return nil
 }
 
-func (t *topology) declareDue() error {
-	if err := t.declareExchange(dueExchange, amqp091.ExchangeHeaders, nil); err != nil {
-		return err
-	}
-	if err := t.declareQueue(discardQueue, amqp091.Table{queueType: "classic", "x-max-length": int32(0)}); err != nil {
-		return err
-	}
-	return t.bind(discardQueue, dueExchange, "", amqp091.Table{"x-match": "all"})
+func (t *topology) declareHeadersExchange(name, alternate string) error {
+	return t.declareExchange(name, amqp091.ExchangeHeaders, amqp091.Table{"alternate-exchange": alternate})
 }
 
 func (t *topology) declareWait(unit, digit int64) error {
@@ -137,7 +116,7 @@ func (t *topology) declareWait(unit, digit int64) error {
 	err := t.createQueue(queue, amqp091.Table{
 		queueType:                "quorum",
 		"x-message-ttl":          unit * digit,
-		"x-dead-letter-exchange": delayExchange(unit / 10),
+		deadLetterExchange:       delayExchange(unit / 10),
 		"x-dead-letter-strategy": "at-least-once",
 		"x-overflow":             "reject-publish", // which at-least-once requires
 	})
@@ -146,13 +125,4 @@ func (t *topology) declareWait(unit, digit int64) error {
 	}
 	name, value := digitHeader(unit, digit)
 	return t.bind(queue, delayExchange(unit), "", amqp091.Table{"x-match": "all", name: value})
-}
-
-// bindDue routes to a destination the messages that are due for it.
-func (t *topology) bindDue(to address) error {
-	match := amqp091.Table{"x-match": "all", headerDelayTarget: to.dueLabel()}
-	if to.exchange == "" {
-		return t.bind(to.key, dueExchange, "", match)
-	}
-	return t.call(func(ch *channel) error { return ch.ExchangeBind(to.exchange, "", dueExchange, false, match) })
 }

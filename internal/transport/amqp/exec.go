@@ -53,7 +53,7 @@ func (t *topology) exec(cmd jms.Command) error {
 		if err := checkBinding(rabbitmq.Bind(*c)); err != nil {
 			return err
 		}
-		return t.call(func(ch *channel) error { return ch.QueueUnbind(c.Queue, c.Key, c.Exchange, nil) })
+		return t.unbind(c.Queue, c.Exchange, c.Key, nil)
 	default:
 		return unsupported("way to " + cmd.Op())
 	}

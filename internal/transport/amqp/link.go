@@ -65,10 +65,10 @@ func startLink(w *wire, info jms.LinkInfo, hello jms.Hello, clientID string) *li
 			limits:    openwire.Limits{MaxNesting: w.conn.Options.MaxNesting},
 		},
 		wake: make(chan struct{}, 1), dead: make(chan struct{}), ended: make(chan struct{}),
-		topology:      newTopology(w.client),
 		subscriptions: map[uint64]*subscription{},
 		unsynced:      map[*subscription]struct{}{},
 	}
+	l.topology = newTopology(w.client, l.dead)
 	l.publisher.link, l.transaction.link = l, l
 	w.start(info, jms.Events{Blocked: l.events.Blocked, Lost: func(cause error) {
 		l.cause = cause

@@ -88,21 +88,18 @@ func (t *topology) durableQueue(queue, feed string, from address) error {
 	if refusedAs(err, notFound) {
 		err = t.deleteQueue(queue)
 	}
-	if err == nil {
-		err = t.findQueue(queue, jms.KindQueue)
-	}
 	if err != nil {
 		return err
 	}
-	return t.call(func(ch *channel) error {
-		if err := ch.ExchangeDeclare(feed, amqp091.ExchangeFanout, true, true, true, false, nil); err != nil {
-			return err
-		}
-		if err := ch.QueueBind(queue, "", feed, false, nil); err != nil {
-			return err
-		}
-		return ch.ExchangeBind(feed, from.key, from.exchange, false, nil)
-	})
+	declareFeed := func(ch *channel) error {
+		return ch.ExchangeDeclare(feed, amqp091.ExchangeFanout, true, true, true, false, nil)
+	}
+	return inTurn(
+		func() error { return t.findQueue(queue, jms.KindQueue) },
+		func() error { return t.call(declareFeed) },
+		func() error { return t.bind(queue, feed, "", nil) },
+		func() error { return t.bindExchange(feed, from.exchange, from.key, nil) },
+	)
 }
 
 func (t *topology) findExchange(name string) error {

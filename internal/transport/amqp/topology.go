@@ -12,6 +12,7 @@ import (
 // topology declares queues, exchanges and bindings, on a channel that it opens again after each refusal.
 type topology struct {
 	client  *amqp091.Connection
+	dead    <-chan struct{} // the link's
 	channel *channel
 	// known holds the round in which each target was last seen to be in place. A round is the
 	// commands that the worker takes at one time, so what it sees in one is newer than all of them.
@@ -31,8 +32,8 @@ type target struct {
 // maxKnown bounds the memory of a link that sends to ever new queues.
 const maxKnown = 4096
 
-func newTopology(client *amqp091.Connection) topology {
-	return topology{client: client, known: map[target]uint64{}, delayParts: map[string]bool{}, temps: map[string]struct{}{}}
+func newTopology(client *amqp091.Connection, dead <-chan struct{}) topology {
+	return topology{client: client, dead: dead, known: map[target]uint64{}, delayParts: map[string]bool{}, temps: map[string]struct{}{}}
 }
 
 func (t *topology) newRound() { t.round++ }
@@ -144,4 +145,22 @@ func (t *topology) declareExchange(name, kind string, arguments amqp091.Table) e
 
 func (t *topology) bind(queue, exchange, key string, arguments amqp091.Table) error {
 	return t.call(func(ch *channel) error { return ch.QueueBind(queue, key, exchange, false, arguments) })
+}
+
+func (t *topology) unbind(queue, exchange, key string, arguments amqp091.Table) error {
+	return t.call(func(ch *channel) error { return ch.QueueUnbind(queue, key, exchange, arguments) })
+}
+
+func (t *topology) bindExchange(to, from, key string, arguments amqp091.Table) error {
+	return t.call(func(ch *channel) error { return ch.ExchangeBind(to, key, from, false, arguments) })
+}
+
+// inTurn takes steps until one fails.
+func inTurn(steps ...func() error) error {
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
