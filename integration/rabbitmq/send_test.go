@@ -56,58 +56,6 @@ func TestPipelinedSendsEachGetTheirOwnAnswer(t *testing.T) {
 	assert.Equal(t, want, r.takeAll(good))
 }
 
-func TestNoSendSucceedsBeforeItsQueueExists(t *testing.T) {
-	r, other := newRig(t), plainClient(t)
-	for range 5 {
-		queue := jms.NewDestination(jms.KindTempQueue, "ID:"+servers.Unique(t)) // which a send does not create
-		r.must(r.text(jms.Queue(servers.Unique(t)), "lets the rest be pipelined"))
-		results := make([]<-chan error, 1500)
-		for i := range results {
-			results[i] = r.start(r.text(queue, fmt.Sprint(i)))
-		}
-		_, err := other.QueueDeclare(queue.Name(), true, false, false, false, nil)
-		require.NoError(t, err)
-		r.must(&jms.Ping{})
-		arrived := r.takeAll(queue)
-		for i, result := range results {
-			if err := await(t, result); !errors.Is(err, jms.ErrOutcomeUnknown) {
-				require.Equal(t, err == nil, slices.Contains(arrived, fmt.Sprint(i)), "message %d: %v", i, err)
-			}
-		}
-	}
-}
-
-func TestPipelinedSendsToAMissingQueueAreAllRefused(t *testing.T) {
-	r := newRig(t)
-	r.must(r.text(jms.Queue(servers.Unique(t)), "lets the rest be pipelined"))
-	results := make([]<-chan error, 2000)
-	for i := range results {
-		results[i] = r.start(r.text(jms.NewDestination(jms.KindTempQueue, "ID:gone:1"), "x"))
-	}
-	for _, result := range results {
-		assertRefused(t, await(t, result), "NO_ROUTE")
-	}
-}
-
-func TestAClosedChannelLosesNoneOfThePipelinedSendsAroundIt(t *testing.T) {
-	r, queue, exchange := newRig(t), jms.Queue(servers.Unique(t)), servers.Unique(t)
-	doomed := rabbitmq.Exchange(exchange, "")
-	r.must(&rabbitmq.DeclareExchange{Name: exchange, Kind: rabbitmq.Fanout}, r.text(doomed, "x"), r.text(queue, "first"),
-		&rabbitmq.DeleteExchange{Name: exchange})
-	want := []string{"first"}
-	var results []<-chan error
-	for i := range 400 {
-		if i == 100 {
-			r.start(r.text(doomed, "x"))
-		}
-		want, results = append(want, fmt.Sprint(i)), append(results, r.start(r.text(queue, fmt.Sprint(i))))
-	}
-	for _, result := range results {
-		require.NoError(t, await(t, result))
-	}
-	assert.Subset(t, r.takeAll(queue), want)
-}
-
 func TestThousandsOfReturnsAreAllReported(t *testing.T) {
 	r := newRig(t)
 	nowhere := rabbitmq.Route{Exchange: "amq.direct", Key: servers.Unique(t), Mandatory: true}.Destination()

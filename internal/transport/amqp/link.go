@@ -167,7 +167,6 @@ func (l *link) run(batch []submission) {
 		case *jms.Send:
 			l.publisher.send(&cmd.Envelope, s.done)
 		case *jms.Ack:
-			l.publisher.flush()
 			l.acknowledge(cmd, s.done)
 		case *jms.Ping:
 			l.pings = append(l.pings, s.done)
@@ -176,7 +175,6 @@ func (l *link) run(batch []submission) {
 			l.complete(s.done, l.execute(cmd))
 		}
 	}
-	l.publisher.flush()
 	if l.acksWaiting || len(l.pings) > 0 {
 		l.publisher.drain()
 		l.answerPings()

@@ -92,11 +92,6 @@ func loginError(err error) error {
 	}
 }
 
-func isVersion3(client *amqp091.Connection) bool {
-	version, _ := client.Properties["version"].(string)
-	return strings.HasPrefix(version, "3.")
-}
-
 // claimClientID holds an exclusive queue for as long as the connection lasts, so that no other
 // connection can use the id.
 func claimClientID(client *amqp091.Connection, id string) error {

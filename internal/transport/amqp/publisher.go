@@ -1,6 +1,8 @@
 package amqp
 
 import (
+	"runtime"
+
 	amqp091 "github.com/rabbitmq/amqp091-go"
 
 	"github.com/gojms/gojms/internal/deque"
@@ -20,7 +22,6 @@ import (
 type publisher struct {
 	link *link
 	outlet
-	runs
 	flights deque.Deque[flight]
 
 	provenExchanges map[string]bool
@@ -30,9 +31,13 @@ type publisher struct {
 // smallMessage is a size that no broker is expected to refuse. RabbitMQ 4 takes 16 MiB by default.
 const smallMessage = 1 << 20
 
-// maxFlights is what RabbitMQ works on at a time: 400 messages in the channel, and 400 in the queue.
-// More would only fill buffers.
-const maxFlights = 800
+const (
+	// maxFlights is what RabbitMQ works on at a time: 400 messages in the channel, and 400 in the queue.
+	// More would only fill buffers.
+	maxFlights = 800
+	// burst is how many messages the worker publishes before it lets the socket's writer run.
+	burst = 64
+)
 
 // otherQueues is what stays unknown when a queue rejects a message that came through an exchange.
 const otherQueues = "other queues of the exchange may have the message"
@@ -46,14 +51,14 @@ type flight struct {
 	size     int
 	mark     mark
 	confirm  *amqp091.DeferredConfirmation
-	// inner is set if the ends of its run answer for its being routed.
-	inner bool
 }
 
-// send may keep the message until flush.
 func (p *publisher) send(e *jms.Envelope, done func(error)) {
-	if p.flights.Len() >= maxFlights {
-		p.drainTo(maxFlights - 2*maxRun)
+	switch n := p.flights.Len(); {
+	case n >= maxFlights:
+		p.drainTo(maxFlights - burst)
+	case n > 0 && n%burst == 0:
+		runtime.Gosched()
 	}
 	p.publish(e, done, false)
 }
@@ -69,26 +74,29 @@ func (p *publisher) publish(e *jms.Envelope, done func(error), alone bool) {
 		l.complete(done, err)
 		return
 	}
-	m := outgoing{e, done, out}
-	if !alone && p.channel.usable() && p.provenExchanges[out.exchange] && len(out.Body) <= p.provenSize {
-		p.join(&m)
+	alone = alone || !p.channel.usable() || !p.provenExchanges[out.exchange] || len(out.Body) > p.provenSize
+	if alone {
+		p.drain()
+		if err := p.open(l.client, p.setUp); err != nil {
+			l.complete(done, err)
+			return
+		}
+	}
+	confirm, err := p.channel.PublishWithDeferredConfirm(out.exchange, out.key, out.mandatory, false, out.Publishing)
+	switch {
+	case err != nil && !alone: // another message has closed the channel
+		p.publish(e, done, true)
+		return
+	case err != nil:
+		l.complete(done, p.channel.explain(err))
 		return
 	}
-	p.drain()
-	if err := p.open(l.client, p.setUp); err != nil {
-		l.complete(done, err)
-	} else if err := p.write(&m, false); err != nil {
-		l.complete(done, p.channel.explain(err))
+	p.flights.PushBack(flight{e, done, out.exchange, len(out.Body), out.mark(), confirm})
+	if alone {
+		p.drain()
+	} else {
+		p.poll()
 	}
-	p.drain()
-}
-
-func (p *publisher) write(m *outgoing, inner bool) error {
-	confirm, err := p.channel.PublishWithDeferredConfirm(m.exchange, m.key, m.mandatory && !inner, false, m.Publishing)
-	if err == nil {
-		p.flights.PushBack(flight{m.envelope, m.done, m.exchange, len(m.Body), m.mark(), confirm, inner})
-	}
-	return err
 }
 
 func (p *publisher) setUp(ch *channel) error {
@@ -108,7 +116,6 @@ func (p *publisher) answered() <-chan struct{} {
 func (p *publisher) drain() { p.drainTo(0) }
 
 func (p *publisher) drainTo(most int) {
-	p.flush()
 	for p.flights.Len() > most {
 		select {
 		case <-p.answered():
@@ -136,8 +143,10 @@ func (p *publisher) poll() {
 	}
 }
 
-// conclude completes a message that the broker has answered. err is set if it may have reached no queue.
-func (p *publisher) conclude(f flight, err error) {
+// land completes a message that the broker has answered.
+func (p *publisher) land(f flight) {
+	p.returns.collect() // a return comes before its confirm
+	err := p.returns.take(f.mark)
 	switch {
 	case err != nil:
 		p.link.topology.forget()
@@ -155,17 +164,15 @@ func (p *publisher) conclude(f flight, err error) {
 // salvage deals with the messages that were in flight when the channel closed.
 func (p *publisher) salvage() {
 	var doubtful []flight
-	for intact := true; p.flights.Len() > 0; { // whether the present run has all its answers so far
-		f := p.flights.PopFront()
-		if intact = f.confirm.Wait() && (intact || !f.inner); intact {
+	for p.flights.Len() > 0 {
+		if f := p.flights.PopFront(); f.confirm.Wait() {
 			p.land(f)
 		} else {
-			doubtful, p.waiting = append(append(doubtful, p.waiting...), f), nil
+			doubtful = append(doubtful, f)
 		}
 	}
-	doubtful, p.waiting = append(doubtful, p.waiting...), nil
 	p.link.topology.forget()
-	if len(doubtful) == 1 && !doubtful[0].inner {
+	if len(doubtful) == 1 {
 		p.link.complete(doubtful[0].done, p.channel.explain(amqp091.ErrClosed))
 		return
 	}

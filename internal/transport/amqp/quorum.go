@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"maps"
+	"strings"
 	"time"
 
 	amqp091 "github.com/rabbitmq/amqp091-go"
@@ -36,7 +37,8 @@ func (t *topology) createQueue(name string, arguments amqp091.Table) error {
 // quorum queue would drop a message that has come back 20 times, even if it was only ever prefetched.
 func (t *topology) declareKeeping(name string, arguments amqp091.Table) error {
 	const limit = "x-delivery-limit"
-	if isVersion3(t.client) || arguments[limit] != nil || arguments[deadLetterExchange] != nil {
+	version, _ := t.client.Properties["version"].(string)
+	if strings.HasPrefix(version, "3.") || arguments[limit] != nil || arguments[deadLetterExchange] != nil {
 		return t.declareQueue(name, arguments)
 	}
 	unlimited := amqp091.Table{limit: int32(-1)}
