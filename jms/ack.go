@@ -29,7 +29,11 @@ func (k *Consumer) consume(d *delivery) {
 
 func (k *Consumer) consumed(d *delivery) {
 	k.totals.Consumed++
-	k.conn.setbacks.forget(d.setback)
+	if d.setback == nil {
+		d.custody.end()
+	} else { // those who saw it fail may still have it
+		k.conn.setbacks.forget(d.setback)
+	}
 }
 
 func (k *Consumer) acknowledge(d *delivery) {

@@ -8,6 +8,14 @@ func (m *Message) Kind() BodyKind { return m.env.Body.Kind }
 // Body returns the body without copying it. It must not be changed, since a redelivery or a dead
 // letter would carry the change.
 func (m *Message) Body() (Body, error) {
+	body, err := m.decodedBody()
+	if m.delivery != nil && body.Kind == BytesBody {
+		body.Bytes = m.delivery.custody.show(body.Bytes)
+	}
+	return body, err
+}
+
+func (m *Message) decodedBody() (Body, error) {
 	l := m.lazy
 	if l == nil || l.decodeBody == nil {
 		return m.env.Body, nil

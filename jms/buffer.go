@@ -44,7 +44,7 @@ func (k *Consumer) deliver(d *delivery) {
 	k.subscription.pull = noPull
 	k.window.weigh(d.size)
 	if k.cfg.BatchWait > 0 {
-		d.arrived = time.Now()
+		d.arrived = k.conn.now()
 	}
 	switch {
 	case k.cfg.NoLocal && k.conn.published(&d.env):
@@ -148,7 +148,7 @@ func (k *Consumer) ripe(size int) bool {
 	if k.waiting() >= size || d.alone || k.cfg.BatchWait == 0 {
 		return true
 	}
-	wait := k.cfg.BatchWait - time.Since(d.arrived)
+	wait := k.cfg.BatchWait - (k.conn.now() - d.arrived)
 	if wait > 0 {
 		k.conn.reset(&k.buffer.ripening, wait, k.wake)
 	}

@@ -24,11 +24,11 @@ type Connection struct {
 	lastID    atomic.Int64
 	epoch     time.Time // durations since then cost one reading of the clock, where a time costs two
 
-	life       context.Context // ends the dialling of the main channel
-	endLife    context.CancelFunc
-	goroutines sync.WaitGroup
-	// completions runs send callbacks, and notices runs watchers, error hooks and the logger.
-	completions, notices runner
+	life        context.Context // ends the dialling of the main channel
+	endLife     context.CancelFunc
+	goroutines  sync.WaitGroup
+	completions runner[completion]
+	notices     runner[notice]
 
 	// mu guards the rest, and all the state of the connection's sessions, consumers and
 	// transactions. It is taken before a link's own locks, and never held around user code or I/O.
@@ -254,6 +254,9 @@ func (c *Connection) explain(err error) error {
 	}
 	return err
 }
+
+// now returns the time since the epoch.
+func (c *Connection) now() time.Duration { return time.Since(c.epoch) }
 
 // bounded gives ctx the send timeout if it has no deadline.
 func (c *Connection) bounded(ctx context.Context) (context.Context, context.CancelFunc) {

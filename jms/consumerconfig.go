@@ -58,7 +58,7 @@ type ConsumerConfig struct {
 
 // resolved checks cfg for a consumer of dest, and fills in its defaults.
 func (cfg ConsumerConfig) resolved(dest Destination, p purpose, base *Config) (ConsumerConfig, error) {
-	if err := cmp.Or(dest.validate(), cfg.applyOptions(dest.options)); err != nil {
+	if err := cmp.Or(dest.validate(), cfg.applyOptions(dest.options())); err != nil {
 		return cfg, err
 	}
 	if strings.TrimSpace(cfg.Selector) == "" {
@@ -148,7 +148,7 @@ func (k *Consumer) checkSupport(caps *Capabilities) error {
 		return caps.lacks("composite destinations")
 	case k.dest.IsQueue() && k.dest.IsWildcard() && !caps.QueueWildcards:
 		return caps.lacks("queue wildcards")
-	case k.dest.IsTopic() && strings.HasPrefix(k.dest.name, "ActiveMQ.Advisory.") && !caps.Advisories:
+	case k.dest.IsTopic() && strings.HasPrefix(k.dest.Name(), "ActiveMQ.Advisory.") && !caps.Advisories:
 		return caps.lacks("advisories")
 	}
 	return nil
@@ -201,8 +201,8 @@ func (cfg *ConsumerConfig) applyOptions(query string) error {
 
 // checkOptions lets a sender share a consumer's destination, but not misspell it.
 func (d Destination) checkOptions() error {
-	if d.options == "" {
+	if d.optionsLen == 0 {
 		return nil
 	}
-	return new(ConsumerConfig).applyOptions(d.options)
+	return new(ConsumerConfig).applyOptions(d.options())
 }

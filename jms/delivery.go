@@ -14,11 +14,12 @@ type delivery struct {
 	tag        Tag // nil once the broker has forgotten the message
 	number     uint64
 	size       int
-	arrived    time.Time // set only if it may wait for a batch
-	group      *group    // that it holds a place in
-	setback    *setback  // nil until it fails
+	arrived    time.Duration // since the epoch; set only if it may wait for a batch
+	group      *group        // that it holds a place in
+	setback    *setback      // nil until it fails
 	timer      *time.Timer
 	ackedOn    *link // while a call of Ack has had no answer
+	custody    custody
 
 	state    deliveryState
 	running  uint8 // calls of Process that have it and have not returned

@@ -41,9 +41,10 @@ func (k DestinationKind) String() string {
 // join several destinations into a composite, and "?" starts options for consumers, as in
 // "orders?consumer.prefetchSize=10".
 type Destination struct {
-	name    string
-	options string
-	kind    DestinationKind
+	// text is the name, and then optionsLen bytes of options. Every message has three of these, so size counts.
+	text       string
+	optionsLen uint32
+	kind       DestinationKind
 }
 
 // Queue returns the queue with the given name. Each of its messages goes to one consumer.
@@ -56,24 +57,24 @@ func Topic(name string) Destination { return NewDestination(KindTopic, name) }
 // for that, see [Connection.TempQueue].
 func NewDestination(kind DestinationKind, name string) Destination {
 	if kind == KindExchange { // a routing key may hold any character
-		return Destination{kind: kind, name: name}
+		return Destination{kind: kind, text: name}
 	}
 	name, options, _ := strings.Cut(name, "?")
-	return Destination{kind: kind, name: strings.TrimSpace(name), options: options}
+	return Destination{kind: kind, text: strings.TrimSpace(name) + options, optionsLen: uint32(len(options))}
 }
 
 // Composite returns a destination that stands for all of its members. A message sent to it reaches
 // each member, and a consumer of it receives from each. Queues and topics can be mixed for sending.
 func Composite(first Destination, rest ...Destination) Destination {
-	names := []string{first.name}
+	names := []string{first.Name()}
 	for _, d := range rest {
 		if d.kind == first.kind {
-			names = append(names, d.name)
+			names = append(names, d.Name())
 		} else {
 			names = append(names, d.String())
 		}
 	}
-	first.name = strings.Join(names, ",")
+	first.text = strings.Join(names, ",") + first.options()
 	return first
 }
 
@@ -102,7 +103,9 @@ func qualified(s string, kind DestinationKind) (d Destination, ok bool) {
 }
 
 // Name returns the name that the broker knows, without kind or options.
-func (d Destination) Name() string { return d.name }
+func (d Destination) Name() string { return d.text[:len(d.text)-int(d.optionsLen)] }
+
+func (d Destination) options() string { return d.text[len(d.Name()):] }
 
 // Kind returns what sort of destination this is.
 func (d Destination) Kind() DestinationKind { return d.kind }
@@ -121,15 +124,15 @@ func (d Destination) IsTemporary() bool { return d.kind == KindTempQueue || d.ki
 
 // IsComposite reports whether d stands for several destinations.
 func (d Destination) IsComposite() bool {
-	return d.kind != KindExchange && strings.Contains(d.name, ",")
+	return d.kind != KindExchange && strings.Contains(d.Name(), ",")
 }
 
 // IsWildcard reports whether the name has a "*" or ">" word.
 func (d Destination) IsWildcard() bool {
-	if d.kind == KindExchange || !strings.ContainsAny(d.name, "*>") {
+	if d.kind == KindExchange || !strings.ContainsAny(d.Name(), "*>") {
 		return false
 	}
-	for word := range strings.FieldsFuncSeq(d.name, func(r rune) bool { return r == '.' || r == ',' }) {
+	for word := range strings.FieldsFuncSeq(d.Name(), func(r rune) bool { return r == '.' || r == ',' }) {
 		if word == "*" || word == ">" {
 			return true
 		}
@@ -143,8 +146,8 @@ func (d Destination) Members() []Destination {
 		return []Destination{d.bare()}
 	}
 	var members []Destination
-	for name := range strings.SplitSeq(d.name, ",") {
-		if m, _ := qualified(name, d.kind); m.name != "" {
+	for name := range strings.SplitSeq(d.Name(), ",") {
+		if m, _ := qualified(name, d.kind); m.Name() != "" {
 			members = append(members, m)
 		}
 	}
@@ -156,26 +159,26 @@ func (d Destination) String() string {
 	if d.IsZero() {
 		return ""
 	}
-	return d.kind.String() + "://" + d.name
+	return d.kind.String() + "://" + d.Name()
 }
 
 // bare returns d without its options.
 func (d Destination) bare() Destination {
-	d.options = ""
-	return d
+	return Destination{kind: d.kind, text: d.Name()}
 }
 
 func (d Destination) validate() error {
+	name := d.Name()
 	switch {
 	case d.kind == 0:
 		return errors.New("no destination")
-	case strings.Trim(d.name, ", ") == "":
+	case strings.TrimLeft(name, ", ") == "":
 		return fmt.Errorf("the %s has no name", d.kind)
-	case d.kind != KindExchange && strings.Contains(d.name, "://"):
-		first, _, _ := strings.Cut(d.name, ",")
+	case d.kind != KindExchange && strings.Contains(name, "://"):
+		first, _, _ := strings.Cut(name, ",")
 		if strings.Contains(first, "://") {
-			return fmt.Errorf("%s name %q has a prefix: leave it out, or use jms.ParseDestination", d.kind, d.name)
+			return fmt.Errorf("%s name %q has a prefix: leave it out, or use jms.ParseDestination", d.kind, name)
 		}
 	}
-	return checkHeader("destination name", d.name)
+	return checkHeader("destination name", name)
 }

@@ -133,7 +133,7 @@ func (m *Message) SetSchedule(s Schedule) error {
 	}
 	m.env.Schedule = nil
 	if s != (Schedule{}) {
-		m.env.Schedule = &s
+		m.env.Schedule = new(s)
 	}
 	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -16,12 +18,10 @@ type job struct {
 	others uint64      // a bit for each of the other destinations, by its hash
 	size   int
 
-	atomic      bool  // needs a transaction, even on its own
+	manner
 	transaction bool  // is the user's own transaction, and so is never sent again once in doubt
 	began       *link // the main link when that transaction began, if there was one
-	async       bool
-	unconfirmed bool
-	alone       bool // shares no commit
+	alone       bool  // shares no commit
 
 	lane    *lane
 	queued  time.Time
@@ -32,14 +32,45 @@ type job struct {
 	doubt    bool // an earlier attempt may have
 	finished bool // has its outcome, though the broker may still be working on it
 	streamed bool // is on the stream and unanswered
+	clean    bool // succeeded, and was never in doubt
+	awaited  bool // its caller waits for result
 
-	// The outcome goes to one of these.
-	result   chan error  // for a caller that waits
-	then     func(error) // for the connection itself, with the lock held
-	callback func(error) // for a windowed job, if it has one
-	ticket   uint64
+	// The outcome goes to one of these, or to the callback.
+	result chan error  // for a caller that waits
+	then   func(error) // for the connection itself, with the lock held
+	ticket uint64
 	// gathered is set if the pipeline waits for this job's caller to wake.
 	gathered bool
+
+	// holders counts those who have yet to let go of a job from newJob: the connection, and a caller
+	// that waits. The connection does so only after a clean answer, since otherwise a link may still have it.
+	holders atomic.Int32
+}
+
+// manner is how a caller has asked for messages to be sent.
+type manner struct {
+	callback    func(error) // of an asynchronous job, if it has one
+	atomic      bool        // needs a transaction, even on its own
+	async       bool
+	unconfirmed bool
+}
+
+var spareJobs = sync.Pool{New: func() any { return new(job) }}
+
+func newJob() *job {
+	j := spareJobs.Get().(*job)
+	j.holders.Store(1)
+	j.sends = j.single[:0]
+	return j
+}
+
+func (j *job) letGo() {
+	if j.holders.Add(-1) == 0 {
+		result := j.result
+		*j = job{}
+		j.result = result
+		spareJobs.Put(j)
+	}
 }
 
 // windowed reports whether the caller does not wait, so that the send window must bound the job.
@@ -81,7 +112,7 @@ func (j *job) finish(cause error) {
 	}
 	err := j.failure(cause)
 	switch {
-	case j.result != nil:
+	case j.awaited:
 		j.result <- err
 	case j.then != nil:
 		j.then(err)
@@ -94,7 +125,7 @@ func (j *job) finish(cause error) {
 func (j *job) answered(err error) {
 	j.written = false
 	j.finish(err)
-	if err == nil && !j.doubt { // a link that was lost may still be reading them
+	if j.clean = err == nil && !j.doubt; j.clean { // a link that was lost may still be reading them
 		for _, o := range j.sends {
 			o.recycle()
 		}

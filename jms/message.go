@@ -46,7 +46,9 @@ func NewMessage(e Envelope) *Message {
 }
 
 func newMessage(body Body) *Message {
-	return &Message{env: Envelope{Persistent: true, Priority: DefaultPriority, Body: body}, keepID: true}
+	m := new(Message)
+	m.Reset(body)
+	return m
 }
 
 // NewEmptyMessage returns a message with headers and properties only.
@@ -74,6 +76,18 @@ func NewObjectMessage(serialised []byte) *Message {
 	return newMessage(Body{Kind: ObjectBody, Bytes: serialised})
 }
 
+// Reset makes m a new message with that body, so that a sender can use one message for many sends.
+// It panics on a message that was received.
+func (m *Message) Reset(body Body) {
+	if m.delivery != nil {
+		panic("jms: Reset of a received message")
+	}
+	properties := m.env.Properties
+	clear(properties)
+	*m = Message{}
+	m.env.Persistent, m.env.Priority, m.env.Properties, m.env.Body, m.keepID = true, DefaultPriority, properties, body, true
+}
+
 // receive makes m the message of a delivery.
 func (m *Message) receive(d *Delivery) {
 	m.env = d.Envelope
@@ -95,11 +109,19 @@ func (m *Message) Clone() *Message {
 // Envelope returns the message as plain data, which shares memory with m and must not be changed.
 // If the body or the properties cannot be decoded, it returns the rest with the error.
 func (m *Message) Envelope() (Envelope, error) {
-	body, bodyErr := m.Body()
+	var e Envelope
+	err := m.copyTo(&e)
+	return e, err
+}
+
+func (m *Message) copyTo(e *Envelope) error {
 	_, propertiesErr := m.properties()
-	e := m.env
-	e.Body = body
-	return e, cmp.Or(bodyErr, propertiesErr)
+	if *e = m.env; m.lazy == nil && m.delivery == nil {
+		return nil
+	}
+	var bodyErr error
+	e.Body, bodyErr = m.Body()
+	return cmp.Or(bodyErr, propertiesErr)
 }
 
 // String describes the message without showing its body or properties.

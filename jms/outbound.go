@@ -117,26 +117,35 @@ func (c *Connection) leaveWindow(j *job, err error) {
 // report passes on the outcome of a job whose caller did not wait.
 func (c *Connection) report(j *job, err error) {
 	out := &c.outbound
-	callback, ticket := j.callback, j.ticket
-	if callback == nil {
+	if j.callback == nil {
 		if err != nil {
 			c.sendFault(err)
 		}
-		out.redeem(ticket)
+		out.redeem(j.ticket)
 		return
 	}
 	if out.callbacks++; out.callbacks == callbackBacklog {
 		out.progress = time.Now()
 	}
-	c.completions.add(func() {
-		defer func() {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			out.calledBack()
-			out.redeem(ticket)
-		}()
-		callback(err)
-	})
+	c.completions.add(completion{c, j.callback, err, j.ticket})
+}
+
+// completion is a callback that is due.
+type completion struct {
+	conn     *Connection
+	callback func(error)
+	outcome  error
+	ticket   uint64
+}
+
+func (d completion) run() {
+	defer func() {
+		d.conn.mu.Lock()
+		defer d.conn.mu.Unlock()
+		d.conn.outbound.calledBack()
+		d.conn.outbound.redeem(d.ticket)
+	}()
+	d.callback(d.outcome)
 }
 
 func (out *outbound) calledBack() {

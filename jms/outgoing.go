@@ -18,14 +18,19 @@ type outgoing struct {
 	size      int
 	scheduled bool
 	original  *Message // if its id was chosen, to be told the broker's
-	buffer    []byte   // backs a body of bytes, and is used again with the rest
+	// These back a body of bytes and the properties, and are used again with the rest.
+	buffer []byte
+	fields map[string]any
 }
 
 var spareOutgoing = sync.Pool{New: func() any { return new(outgoing) }}
 
 // recycle gives o up. No link may have it any more.
 func (o *outgoing) recycle() {
-	*o = outgoing{buffer: o.buffer}
+	buffer, fields := o.buffer, o.fields
+	clear(fields)
+	*o = outgoing{}
+	o.buffer, o.fields = buffer, fields
 	spareOutgoing.Put(o)
 }
 
@@ -48,8 +53,7 @@ func (c *Connection) snapshot(dest Destination, msg *Message, now time.Time) (*o
 	}
 	o := spareOutgoing.Get().(*outgoing)
 	e := &o.Envelope
-	var err error
-	if *e, err = msg.Envelope(); err != nil {
+	if err := msg.copyTo(e); err != nil {
 		return nil, err
 	}
 	if !msg.keepID {
@@ -80,6 +84,9 @@ func checkHeaders(e *Envelope) error {
 			return fmt.Errorf("reply-to: %w", err)
 		}
 	}
+	if len(e.ID)+len(e.CorrelationID)+len(e.Type)+len(e.GroupID) == 0 {
+		return nil
+	}
 	return cmp.Or(
 		checkHeader("message id", e.ID), checkHeader("correlation id", e.CorrelationID),
 		checkHeader("type", e.Type), checkHeader("group id", e.GroupID))
@@ -87,20 +94,23 @@ func checkHeaders(e *Envelope) error {
 
 func (o *outgoing) copyContents() (err error) {
 	cp := copier{size: headerSize}
-	if cap(o.buffer) > 4*len(o.Body.Bytes)+2*headerSize { // it would take memory that no window counts
-		o.buffer = nil
-	}
 	if data := o.Body.Bytes; o.Body.Kind == BytesBody && len(data) > 0 {
-		o.buffer = append(o.buffer[:0], data...)
+		o.buffer = refill(o.buffer, data)
 		o.Body, cp.size = Body{Kind: BytesBody, Bytes: o.buffer}, cp.size+len(data)
-	} else if o.Body, err = cp.body(o.Body); err != nil {
-		return err
+	} else {
+		o.buffer = refill(o.buffer, nil)
+		if o.Body, err = cp.body(o.Body); err != nil {
+			return err
+		}
 	}
 	o.scheduled = o.Schedule != nil
-	if len(o.Properties) > 0 {
-		if o.Properties, err = cp.fields(o.Properties, 1); err != nil {
+	if len(o.Properties) == 0 {
+		o.Properties = nil // an empty map is still the sender's
+	} else {
+		if o.fields, err = cp.fields(o.fields, o.Properties, 1); err != nil {
 			return fmt.Errorf("property %w", err)
 		}
+		o.Properties = o.fields
 		err = o.checkScheduleProperties()
 	}
 	o.size = cp.size
@@ -128,7 +138,7 @@ func (o *outgoing) checkScheduleProperties() (err error) {
 func (ch *channel) number(o *outgoing) *outgoing {
 	if o.Sequence != 0 {
 		o = new(*o)
-		o.buffer = nil
+		o.buffer, o.fields = nil, nil
 	}
 	ch.sequence++
 	o.Sequence = ch.sequence

@@ -32,6 +32,7 @@ type pipeline struct {
 	streams  []*stream // of the pipeline for sends only: for confirmed sends, and for unconfirmed ones
 
 	lanes  map[laneKey]*lane
+	latest *lane              // saves looking it up again
 	ready  deque.Deque[*lane] // those whose first job can join a unit
 	active *unit              // the unit in flight, unless it has stalled
 
@@ -52,6 +53,7 @@ type pipeline struct {
 // lane keeps the jobs of one destination, or the commits of one consumer, in order.
 type lane struct {
 	pipe  *pipeline
+	key   laneKey
 	queue deque.Deque[*job]
 	ready bool // is in pipeline.ready
 	busy  bool // has jobs in a unit
@@ -83,12 +85,16 @@ func (p *pipeline) lane(j *job) *lane {
 	if len(j.acks) > 0 {
 		key = laneKey{consumer: j.acks[0].consumer}
 	}
+	if p.latest != nil && p.latest.key == key {
+		return p.latest
+	}
 	l := p.lanes[key]
 	if l == nil {
-		l = &lane{pipe: p}
+		l = &lane{pipe: p, key: key}
 		p.lanes[key] = l
 		p.conn.startSweeping()
 	}
+	p.latest = l
 	return l
 }
 
@@ -106,7 +112,13 @@ func (p *pipeline) enqueue(l *lane, j *job) {
 // run queues j and waits for its outcome. It is called with the lock held, and lets go of it.
 func (p *pipeline) run(ctx context.Context, j *job) error {
 	c := p.conn
-	j.result = make(chan error, 1)
+	if j.awaited = true; j.result == nil {
+		j.result = make(chan error, 1)
+	}
+	if j.holders.Load() > 0 {
+		j.holders.Add(1)
+		defer j.letGo()
+	}
 	if _, ok := ctx.Deadline(); !ok && !j.patient {
 		j.timeout = c.cfg.SendTimeout
 	}
@@ -157,7 +169,7 @@ func (p *pipeline) gather(jobs []*job) {
 		return // a lone sender waits for nobody
 	}
 	for _, j := range jobs {
-		if j.result != nil && !j.finished {
+		if j.awaited && !j.finished {
 			j.gathered = true
 			p.awaited++
 			p.waking.Add(1)
@@ -262,7 +274,7 @@ func (p *pipeline) freeChannel() *channel {
 
 // collect takes from the ready lanes, in turn, as many jobs as can share a commit.
 func (p *pipeline) collect(ch *channel) *unit {
-	u := &unit{channel: ch, started: time.Now()}
+	u := &unit{channel: ch, started: time.Now(), jobs: make([]*job, 0, min(p.ready.Front().queue.Len(), groupBytes/headerSize))}
 	limit := groupBytes
 	if ch == p.conn.main { // a group that stalls here cannot be abandoned, since every socket would go with it
 		limit /= 4

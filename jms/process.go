@@ -45,8 +45,8 @@ func (k *Consumer) Process(ctx context.Context, fn func(msgs []*Message, tx *Tx)
 	k.passOn()
 	c.mu.Unlock()
 
-	began, result := time.Since(c.epoch), errAbandoned
-	defer func() { k.conclude(ctx, t, tx, result, time.Since(c.epoch)-began) }()
+	began, result := c.now(), errAbandoned
+	defer func() { k.conclude(ctx, t, tx, result, c.now()-began) }()
 	result = fn(t.messages, tx)
 	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"time"
 )
 
 // Receive waits for the next message, until ctx ends. The session's [AckMode] says when it is
@@ -60,7 +59,7 @@ func (k *Consumer) receive(ctx context.Context, enough func() error) (*Message, 
 func (k *Consumer) next(ctx context.Context, enough func() error) (*delivery, error) {
 	c, w := k.conn, &k.window
 	if w.returned != 0 {
-		k.observe(time.Since(c.epoch)-w.returned, 1)
+		k.observe(c.now()-w.returned, 1)
 		w.returned = 0
 	}
 	t := k.buffer.newTaker()
@@ -73,7 +72,7 @@ func (k *Consumer) next(ctx context.Context, enough func() error) (*delivery, er
 		return nil, fmt.Errorf("receive from %.200s: %w", k.dest, err)
 	}
 	d := t.deliveries[0]
-	d.received, d.batched, w.returned = true, false, max(time.Since(c.epoch), 1)
+	d.received, d.batched, w.returned = true, false, max(c.now(), 1)
 	return d, nil
 }
 

@@ -3,6 +3,7 @@ package jms
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -12,18 +13,18 @@ import (
 //
 // Like every way to send, it joins the transaction in ctx if there is one: see [Tx].
 func (c *Connection) Send(ctx context.Context, dest Destination, msg *Message) error {
-	return c.send(ctx, dest, &job{unconfirmed: c.cfg.Unconfirmed}, msg)
+	return c.send(ctx, dest, manner{unconfirmed: c.cfg.Unconfirmed}, msg)
 }
 
 // SendConfirmed is [Connection.Send], but waits for the broker even under [Config.Unconfirmed].
 func (c *Connection) SendConfirmed(ctx context.Context, dest Destination, msg *Message) error {
-	return c.send(ctx, dest, &job{}, msg)
+	return c.send(ctx, dest, manner{}, msg)
 }
 
 // SendUnconfirmed queues msg and returns without the broker's answer, so a crash or a refusal can
 // lose the message. It waits only for a link, and for room in the send window.
 func (c *Connection) SendUnconfirmed(ctx context.Context, dest Destination, msg *Message) error {
-	return c.send(ctx, dest, &job{unconfirmed: true}, msg)
+	return c.send(ctx, dest, manner{unconfirmed: true}, msg)
 }
 
 // SendAsync queues a copy of msg, and waits only for room in the destination's send window; ctx
@@ -33,7 +34,7 @@ func (c *Connection) SendUnconfirmed(ctx context.Context, dest Destination, msg 
 // Callbacks run one at a time. They may send, but must not wait for Flush or Close, which wait for
 // them. With a nil done, a failure is returned by the next Flush or Close.
 func (c *Connection) SendAsync(ctx context.Context, dest Destination, msg *Message, done func(error)) error {
-	return c.send(ctx, dest, &job{async: true, callback: done}, msg)
+	return c.send(ctx, dest, manner{async: true, callback: done}, msg)
 }
 
 // SendBatch sends all of msgs or none, and otherwise behaves as [Connection.Send].
@@ -41,12 +42,13 @@ func (c *Connection) SendBatch(ctx context.Context, dest Destination, msgs []*Me
 	if len(msgs) == 0 {
 		return nil
 	}
-	return c.send(ctx, dest, &job{atomic: true}, msgs...)
+	return c.send(ctx, dest, manner{atomic: true}, msgs...)
 }
 
-func (c *Connection) send(ctx context.Context, dest Destination, j *job, msgs ...*Message) error {
-	j.dest, j.queued = dest.bare(), time.Now()
-	j.sends = j.single[:0]
+func (c *Connection) send(ctx context.Context, dest Destination, how manner, msgs ...*Message) error {
+	j := newJob()
+	j.manner, j.dest, j.queued = how, dest.bare(), time.Now()
+	j.sends = slices.Grow(j.sends, len(msgs))
 	for i, msg := range msgs {
 		o, err := c.snapshot(dest, msg, j.queued)
 		if err != nil && j.atomic {
@@ -67,6 +69,9 @@ func (c *Connection) send(ctx context.Context, dest Destination, j *job, msgs ..
 	}
 	if tx != nil || j.windowed() {
 		c.mu.Unlock()
+		if tx != nil {
+			j.letGo()
+		}
 		return nil
 	}
 	return c.sends.run(ctx, j)

@@ -99,7 +99,7 @@ func (s *stream) fence() {
 	if len(jobs) == 0 {
 		return
 	}
-	s.unfenced, s.unfencedBytes = nil, 0
+	s.unfenced, s.unfencedBytes = make([]*job, 0, len(jobs)), 0
 	s.channel.link.submit(&Ping{}, func(err error) { s.answered(err, jobs...) })
 }
 
@@ -108,14 +108,16 @@ func (s *stream) answered(err error, jobs ...*job) {
 		j.answered(err)
 		s.forget(j)
 	}
+	for _, j := range jobs {
+		j.lane.advance()
+	}
 	if s.sent.Len() > 0 && !s.sent.Front().streamed {
 		s.heard = time.Now()
 	}
 	for s.sent.Len() > 0 && !s.sent.Front().streamed {
-		s.sent.PopFront()
-	}
-	for _, j := range jobs {
-		j.lane.advance()
+		if j := s.sent.PopFront(); j.clean {
+			j.letGo()
+		}
 	}
 	s.pipe.launch()
 }

@@ -29,7 +29,7 @@ func (c *Connection) createTemp(ctx context.Context, kind DestinationKind) (Dest
 		if err != nil {
 			return Destination{}, fmt.Errorf("create a %s: %w", kind, err)
 		}
-		temp := Destination{kind: kind, name: c.main.name + ":" + strconv.FormatInt(c.lastID.Add(1), 10)}
+		temp := Destination{kind: kind, text: c.main.name + ":" + strconv.FormatInt(c.lastID.Add(1), 10)}
 		err = l.call(ctx, &CreateTemp{Destination: temp})
 		switch {
 		case l.ended(): // and took the destination with it

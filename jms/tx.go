@@ -17,8 +17,9 @@ import (
 // Its sends wait in memory and reach the broker at Commit, where transactions that finish at the
 // same moment share one disk sync. One that is open when the link is lost can only roll back.
 type Tx struct {
-	conn *Connection
-	job  job
+	conn   *Connection
+	job    job
+	single [1]*delivery // backs job.acks, for most listeners
 	// channel is where its messages came from, and so where it must commit. It is nil until known.
 	channel *channel
 	// receivers holds the consumers that ReceiveOne opened. They must outlive the commit.
@@ -33,7 +34,10 @@ type Tx struct {
 
 // Begin starts a transaction, which the caller must end with Commit or Rollback.
 func (c *Connection) Begin() *Tx {
-	return &Tx{conn: c, job: job{atomic: true, transaction: true}}
+	tx := &Tx{conn: c}
+	j := &tx.job
+	j.atomic, j.transaction, j.sends, j.acks = true, true, j.single[:0], tx.single[:0]
+	return tx
 }
 
 type txKey struct{ conn *Connection }

@@ -40,7 +40,7 @@ func (u *unit) send() {
 		u.channel.pipe.sendAlone(l, j, u.answered)
 		return
 	}
-	stage := &Stage{Messages: make([]*Envelope, 0, len(u.jobs))}
+	stage := &Stage{Messages: make([]*Envelope, 0, len(u.jobs)+len(u.jobs[0].sends))}
 	for _, j := range u.jobs {
 		for _, o := range j.sends {
 			stage.Messages = append(stage.Messages, &o.Envelope)
@@ -76,6 +76,9 @@ func (u *unit) withdrawn() bool {
 
 func (u *unit) commit() {
 	var acks []*delivery
+	if len(u.jobs[0].acks) > 0 {
+		acks = make([]*delivery, 0, len(u.jobs))
+	}
 	for _, j := range u.jobs {
 		j.written = true
 		acks = append(acks, j.acks...)
@@ -94,6 +97,11 @@ func (u *unit) answered(err error) {
 		j.answered(err)
 	}
 	u.release()
+	for _, j := range u.jobs {
+		if j.clean {
+			j.letGo()
+		}
+	}
 }
 
 // requeue puts the jobs of a unit that had no effect back at the head of their lanes.

@@ -61,7 +61,7 @@ func (c *copier) value(v any, depth int) (any, error) {
 	case []any:
 		return c.list(x, depth+1)
 	case map[string]any:
-		return c.fields(x, depth+1)
+		return c.fields(nil, x, depth+1)
 	}
 	plain, err := underlying(reflect.ValueOf(v))
 	if err != nil {
@@ -86,11 +86,14 @@ func (c *copier) list(in []any, depth int) ([]any, error) {
 	return out, nil
 }
 
-func (c *copier) fields(in map[string]any, depth int) (map[string]any, error) {
+// fields copies in to out, which is empty or nil.
+func (c *copier) fields(out, in map[string]any, depth int) (map[string]any, error) {
 	if depth > maxNesting {
 		return nil, errTooDeep
 	}
-	out := make(map[string]any, len(in))
+	if out == nil {
+		out = make(map[string]any, len(in))
+	}
 	for key, v := range in {
 		c.size += len(key)
 		err := checkHeader("name", key)
@@ -117,7 +120,7 @@ func (c *copier) body(in Body) (out Body, err error) {
 		c.size += len(in.Bytes)
 		out.Bytes = bytes.Clone(in.Bytes)
 	case MapBody:
-		if out.Map, err = c.fields(in.Map, 1); err != nil {
+		if out.Map, err = c.fields(nil, in.Map, 1); err != nil {
 			err = fmt.Errorf("map entry %w", err)
 		}
 	case StreamBody:

@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"runtime/debug"
-	"sync"
 	"time"
 )
 
@@ -55,50 +52,4 @@ func contextErr(ctx context.Context) error {
 		return cause
 	}
 	return fmt.Errorf("%w: %w", err, cause)
-}
-
-// runner runs user code in order, away from the sockets and the connection's lock.
-// It has a goroutine only while there is work.
-type runner struct {
-	log *slog.Logger
-
-	mu      sync.Mutex
-	queue   []func()
-	running bool
-}
-
-func (r *runner) add(fn func()) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.queue = append(r.queue, fn)
-	if !r.running {
-		r.running = true
-		go r.drain()
-	}
-}
-
-func (r *runner) drain() {
-	var batch []func()
-	for {
-		r.mu.Lock()
-		batch, r.queue = r.queue, batch[:0]
-		r.running = len(batch) > 0
-		r.mu.Unlock()
-		if len(batch) == 0 {
-			return
-		}
-		for _, fn := range batch {
-			r.run(fn)
-		}
-		clear(batch)
-	}
-}
-
-func (r *runner) run(fn func()) {
-	defer func() {
-		if v := recover(); v != nil {
-			r.log.Error("gojms: a callback panicked", "panic", v, "stack", string(debug.Stack()))
-		}
-	}()
-	fn()
 }

@@ -70,12 +70,17 @@ func listenerOf(ctx context.Context) *Listener {
 }
 
 // Message returns the message of the handler whose context this is, or the first of its batch.
-// It is nil for any other context.
+// It is nil for any other context. A []byte handler that changes its argument, and wants the body as
+// it came, must call this before it returns.
 func Message(ctx context.Context) *jms.Message {
-	if c := callOf(ctx); c != nil {
-		return c.first
+	c := callOf(ctx)
+	if c == nil {
+		return nil
 	}
-	return nil
+	if c.first.Kind() == jms.BytesBody {
+		_, _ = c.first.Body() // see [jms.Message.TakeBytes]
+	}
+	return c.first
 }
 
 // Messages is [Message] for a batch handler. It is in the order of the handler's values.
@@ -84,7 +89,7 @@ func Messages(ctx context.Context) []*jms.Message {
 	case c == nil:
 		return nil
 	case c.batch == nil:
-		return []*jms.Message{c.first}
+		return []*jms.Message{Message(ctx)}
 	default:
 		return *c.batch
 	}

@@ -19,6 +19,9 @@ func Handle[T any](c *Container, dest jms.Destination, fn func(context.Context, 
 		l.refuse(errors.New("the option Batch is for HandleBatch"))
 	}
 	l.consumer.BatchSize, l.consumer.BatchWait = 0, 0
+	if fn, ok := any(fn).(func(context.Context, []byte) error); ok && len(l.middleware) == 0 {
+		return c.add(l, func(ctx context.Context, d Delivery) error { return takeAndCall(ctx, d.Message(), fn) })
+	}
 	return c.add(l, func(ctx context.Context, d Delivery) error { return decodeAndCall(ctx, l.converter, d.Message(), fn) })
 }
 
@@ -28,6 +31,16 @@ func decodeAndCall[T any](ctx context.Context, c template.Converter, msg *jms.Me
 		return Permanent(err)
 	}
 	return fn(ctx, value)
+}
+
+// takeAndCall is decodeAndCall for bytes, when nobody can have msg but through [Message].
+func takeAndCall(ctx context.Context, msg *jms.Message, fn func(context.Context, []byte) error) error {
+	if msg.Kind() == jms.BytesBody {
+		if body, err := msg.TakeBytes(); err == nil {
+			return fn(ctx, body)
+		}
+	}
+	return decodeAndCall(ctx, nil, msg, fn)
 }
 
 // HandleBatch is [Handle] for several messages at a time, as [Batch] sets. They are acknowledged

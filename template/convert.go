@@ -29,15 +29,14 @@ var plainJSON Converter = JSON{}
 // Encode makes a text message of a string, a bytes message of a []byte and a map message of a
 // map[string]any, and returns a *jms.Message itself. The rest goes to c, or to [JSON] if c is nil.
 func Encode(c Converter, value any) (*jms.Message, error) {
+	if body, ok := plainBody(value); ok {
+		msg := new(jms.Message)
+		msg.Reset(body)
+		return msg, nil
+	}
 	switch v := value.(type) {
 	case nil:
 		return nil, errors.New("the value is nil: for a message with no body, use jms.NewEmptyMessage")
-	case string:
-		return jms.NewTextMessage(v), nil
-	case []byte:
-		return jms.NewBytesMessage(v), nil
-	case map[string]any:
-		return jms.NewMapMessage(v), nil
 	case *jms.Message:
 		if v == nil {
 			return nil, errors.New("the message is nil")
@@ -52,6 +51,19 @@ func Encode(c Converter, value any) (*jms.Message, error) {
 		return nil, fmt.Errorf("encode %T: %w", value, err)
 	}
 	return msg, nil
+}
+
+// plainBody returns the body for a value that needs no converter.
+func plainBody(value any) (jms.Body, bool) {
+	switch v := value.(type) {
+	case string:
+		return jms.Body{Kind: jms.TextBody, Text: v}, true
+	case []byte:
+		return jms.Body{Kind: jms.BytesBody, Bytes: v}, true
+	case map[string]any:
+		return jms.Body{Kind: jms.MapBody, Map: v}, true
+	}
+	return jms.Body{}, false
 }
 
 // Decode is the reverse of [Encode]. A string and a []byte can each be read from a text or a bytes

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/gojms/gojms/jms"
 )
@@ -15,61 +16,78 @@ type draft struct {
 	schedule    jms.Schedule
 	replyTo     jms.Destination // as set by an option
 	unconfirmed bool
+	// spare is msg, if nothing but the connection will see that.
+	spare jms.Message
 }
+
+var spareDrafts = sync.Pool{New: func() any { return new(draft) }}
 
 // draft turns value into a message. A caller's own message is copied before anything can change
-// it, and always if private is set.
-func (t *Template) draft(value any, opts []SendOption, private bool) (draft, error) {
+// it, and always if the message is to be kept, which means used after [draft.discard].
+func (t *Template) draft(value any, opts []SendOption, kept bool) (*draft, error) {
 	if t.err != nil {
-		return draft{}, t.err
+		return nil, t.err
 	}
-	msg, err := Encode(t.converter, value)
-	if err != nil {
-		return draft{}, err
-	}
-	if _, given := value.(*jms.Message); given && (private || t.model != nil || len(opts) > 0 || len(t.middleware) > 0) {
-		msg = msg.Clone()
+	kept = kept || len(t.middleware) > 0
+	d := spareDrafts.Get().(*draft)
+	if body, ok := plainBody(value); ok && !kept {
+		d.msg = &d.spare
+		d.msg.Reset(body)
+	} else {
+		var err error
+		if d.msg, err = Encode(t.converter, value); err != nil {
+			return nil, err
+		}
+		if _, given := value.(*jms.Message); given && (kept || t.model != nil || len(opts) > 0) {
+			d.msg = d.msg.Clone()
+		}
 	}
 	if t.model != nil {
-		if err := t.model.fill(msg); err != nil {
-			return draft{}, err
+		if err := t.model.fill(d.msg); err != nil {
+			return nil, err
 		}
 	}
+	return d, d.apply(opts)
+}
+
+// confirmedDraft is draft for a call that always waits for the broker's answer.
+func (t *Template) confirmedDraft(value any, opts []SendOption, kept bool) (*draft, error) {
+	d, err := t.draft(value, opts, kept)
+	if err == nil && d.unconfirmed {
+		err = errors.New("this call is always confirmed, so it does not take the option Unconfirmed")
+	}
+	return d, err
+}
+
+func (d *draft) apply(opts []SendOption) error {
 	if len(opts) == 0 {
-		return draft{msg: msg}, nil
+		return nil
 	}
-	return apply(msg, opts)
-}
-
-func apply(msg *jms.Message, opts []SendOption) (draft, error) {
-	d := draft{msg: msg, schedule: msg.Schedule()}
+	d.schedule = d.msg.Schedule()
 	for _, opt := range opts {
-		if err := opt(&d); err != nil {
-			return draft{}, err
+		if err := opt(d); err != nil {
+			return err
 		}
 	}
-	if err := msg.SetSchedule(d.schedule); err != nil {
-		return draft{}, err
-	}
-	return d, nil
+	return d.msg.SetSchedule(d.schedule)
 }
 
-func (d draft) mustConfirm() error {
-	if d.unconfirmed {
-		return errors.New("this call is always confirmed, so it does not take the option Unconfirmed")
-	}
-	return nil
+// discard lets another call use d.
+func (d *draft) discard() {
+	d.spare.Reset(jms.Body{})
+	d.msg, d.replyTo, d.unconfirmed = nil, jms.Destination{}, false
+	spareDrafts.Put(d)
 }
 
 // model is a template's defaults, applied to an empty message.
 type model struct {
-	draft
+	*draft
 	properties map[string]any
 }
 
 func newModel(opts []SendOption) (*model, error) {
-	d, err := apply(jms.NewEmptyMessage(), opts)
-	if err != nil {
+	d := &draft{msg: jms.NewEmptyMessage()}
+	if err := d.apply(opts); err != nil {
 		return nil, fmt.Errorf("the template's defaults: %w", err)
 	}
 	properties, err := d.msg.Properties()

@@ -39,6 +39,7 @@ func Request[T any](ctx context.Context, t *Template, dest jms.Destination, requ
 	if err != nil {
 		return zero, notSent(dest, err)
 	}
+	defer d.discard()
 	id := t.conn.NewID()
 	d.msg.SetID(id)
 	d.msg.SetCorrelationID(cmp.Or(d.msg.CorrelationID(), id))

@@ -10,7 +10,6 @@
 package template
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -72,7 +71,11 @@ func (t *Template) Err() error { return t.err }
 // It is the caller's to change.
 func (t *Template) NewMessage(value any, opts ...SendOption) (*jms.Message, error) {
 	d, err := t.draft(value, opts, true)
-	return d.msg, err
+	if err != nil {
+		return nil, err
+	}
+	defer d.discard()
+	return d.msg, nil
 }
 
 // Send sends value and returns nil once the broker has it, on disk unless it is [NonPersistent].
@@ -83,6 +86,7 @@ func (t *Template) Send(ctx context.Context, dest jms.Destination, value any, op
 	if err != nil {
 		return notSent(dest, err)
 	}
+	defer d.discard()
 	if len(t.middleware) == 0 {
 		return t.send(ctx, dest, d.msg, t.unconfirmed(d))
 	}
@@ -94,14 +98,15 @@ func (t *Template) Send(ctx context.Context, dest jms.Destination, value any, op
 func (t *Template) SendVia(ctx context.Context, deliver func(context.Context, jms.Destination, *jms.Message) error,
 	dest jms.Destination, value any, opts ...SendOption,
 ) error {
-	d, err := t.draft(value, opts, true)
-	if err := cmp.Or(err, d.mustConfirm()); err != nil {
+	d, err := t.confirmedDraft(value, opts, true)
+	if err != nil {
 		return notSent(dest, err)
 	}
+	defer d.discard()
 	return t.handle(ctx, &Call{Op: OpSend, Destination: dest, Messages: []*jms.Message{d.msg}, via: deliver})
 }
 
-func (t *Template) unconfirmed(d draft) bool {
+func (t *Template) unconfirmed(d *draft) bool {
 	return d.unconfirmed || t.model != nil && t.model.unconfirmed
 }
 
@@ -119,10 +124,11 @@ func (t *Template) send(ctx context.Context, dest jms.Destination, msg *jms.Mess
 // one at a time. They may send, but must not wait for Flush. With a nil done, a failure is
 // returned by the next Flush.
 func (t *Template) SendAsync(ctx context.Context, dest jms.Destination, value any, done func(error), opts ...SendOption) error {
-	d, err := t.draft(value, opts, false)
-	if err := cmp.Or(err, d.mustConfirm()); err != nil {
+	d, err := t.confirmedDraft(value, opts, false)
+	if err != nil {
 		return notSent(dest, err)
 	}
+	defer d.discard()
 	if len(t.middleware) == 0 {
 		return t.conn.SendAsync(ctx, dest, d.msg, done)
 	}
@@ -165,15 +171,19 @@ func SendBatch[T any](ctx context.Context, t *Template, dest jms.Destination, va
 	if len(values) == 0 {
 		return nil
 	}
-	msgs := make([]*jms.Message, len(values))
+	msgs, drafts := make([]*jms.Message, len(values)), make([]*draft, len(values))
 	for i, value := range values {
-		d, err := t.draft(value, opts, false)
-		if err := cmp.Or(err, d.mustConfirm()); err != nil {
+		d, err := t.confirmedDraft(value, opts, false)
+		if err != nil {
 			return notSent(dest, fmt.Errorf("message %d of %d: %w", i+1, len(values), err))
 		}
-		msgs[i] = d.msg
+		msgs[i], drafts[i] = d.msg, d
 	}
-	return t.handle(ctx, &Call{Op: OpSendBatch, Destination: dest, Messages: msgs})
+	err := t.handle(ctx, &Call{Op: OpSendBatch, Destination: dest, Messages: msgs})
+	for _, d := range drafts {
+		d.discard()
+	}
+	return err
 }
 
 func notSent(dest jms.Destination, cause error) error {

@@ -63,7 +63,7 @@ func (c *Conn) open(ctx context.Context, handshake func(c *Conn) error) (err err
 	}
 	c.stream = c.raw
 	if tcp, ok := c.raw.(*net.TCPConn); ok {
-		c.stream = &gatherer{TCPConn: tcp}
+		c.stream = &gatherer{TCPConn: tcp, data: quieten(tcp)}
 	}
 	c.In = bufio.NewReaderSize(listener{c}, c.Options.IOBufferSize)
 	stop := context.AfterFunc(ctx, func() { c.raw.Close() })

@@ -2,6 +2,7 @@ package socket
 
 import (
 	"errors"
+	"io"
 	"net"
 	"os"
 	"sync/atomic"
@@ -24,6 +25,7 @@ const (
 // low-water mark lets the kernel collect many. The first lull ends that.
 type gatherer struct {
 	*net.TCPConn
+	data   io.ReadWriter
 	writes atomic.Int32
 
 	mark         int // 0 unless it is gathering
@@ -35,13 +37,13 @@ type gatherer struct {
 
 func (g *gatherer) Write(p []byte) (int, error) {
 	g.writes.Add(1)
-	return g.TCPConn.Write(p)
+	return g.data.Write(p)
 }
 
 func (g *gatherer) Read(p []byte) (int, error) {
 	if g.mark > 0 {
 		_ = g.SetReadDeadline(time.Now().Add(gatherWait)) // the read reports a closed socket
-		n, err := g.TCPConn.Read(p)
+		n, err := g.data.Read(p)
 		if g.bytes += n; !errors.Is(err, os.ErrDeadlineExceeded) {
 			return n, err
 		}
@@ -49,7 +51,7 @@ func (g *gatherer) Read(p []byte) (int, error) {
 			return 0, err
 		}
 	}
-	n, err := g.TCPConn.Read(p)
+	n, err := g.data.Read(p)
 	g.count(n)
 	return n, err
 }
