@@ -60,11 +60,3 @@ func (c *custody) end() {
 		c.copy = nil
 	}
 }
-
-// refill copies data into buf, unless that is so much larger that it would hold memory that no window counts.
-func refill(buf, data []byte) []byte {
-	if cap(buf) > 4*len(data)+2*headerSize {
-		buf = nil
-	}
-	return append(buf[:0], data...)
-}

@@ -82,8 +82,7 @@ func (m *Message) Reset(body Body) {
 	if m.delivery != nil {
 		panic("jms: Reset of a received message")
 	}
-	properties := m.env.Properties
-	clear(properties)
+	properties := emptied(m.env.Properties)
 	*m = Message{}
 	m.env.Persistent, m.env.Priority, m.env.Properties, m.env.Body, m.keepID = true, DefaultPriority, properties, body, true
 }

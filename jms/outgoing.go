@@ -27,8 +27,7 @@ var spareOutgoing = sync.Pool{New: func() any { return new(outgoing) }}
 
 // recycle gives o up. No link may have it any more.
 func (o *outgoing) recycle() {
-	buffer, fields := o.buffer, o.fields
-	clear(fields)
+	buffer, fields := o.buffer, emptied(o.fields)
 	*o = outgoing{}
 	o.buffer, o.fields = buffer, fields
 	spareOutgoing.Put(o)

@@ -77,6 +77,10 @@ func (x *Message) Body(limits Limits) (jms.Body, error) {
 	if len(x.Content) == 0 || body.Kind == jms.NoBody {
 		return body, nil
 	}
+	if body.Kind == jms.BytesBody && !x.Compressed {
+		body.Bytes = x.Content
+		return body, nil
+	}
 	c := coder{buf: x.Content, decoding: true, maxDepth: limits.nesting()}
 	if x.Compressed {
 		c.buf, c.err = inflate(x.Content, body.Kind == jms.BytesBody, limits)
@@ -87,7 +91,7 @@ func (x *Message) Body(limits Limits) (jms.Body, error) {
 			body.Text = c.text(c.take(size), true)
 		}
 	case jms.MapBody:
-		body.Map = c.getMap()
+		body.Map = c.getOutermostMap()
 	case jms.StreamBody:
 		for c.left() > 0 {
 			body.Stream = append(body.Stream, c.getValue())

@@ -18,11 +18,11 @@ type coder struct {
 	pos      int
 	err      error
 	decoding bool
-	// share lets decoded byte slices point into buf.
-	share       bool
-	stackTraces bool
-	depth       int
-	maxDepth    int
+	// share lets decoded byte slices point into buf, and shareText strings.
+	share, shareText bool
+	stackTraces      bool
+	depth            int
+	maxDepth         int
 	// names holds recently decoded ids and destination names, by hash.
 	names *[256]string
 	// spare, if not nil, takes the next dispatched message.
@@ -46,6 +46,9 @@ func (c *coder) fail(err error) {
 // left returns the number of bytes that have not been read.
 func (c *coder) left() int { return len(c.buf) - c.pos }
 
+// truncated stays out of line, so that its callers need not.
+//
+//go:noinline
 func (c *coder) truncated() { c.fail(errTruncated) }
 
 var errTruncated = malformed("a field runs past the end")
@@ -79,30 +82,39 @@ func (c *coder) get8() byte {
 }
 
 func (c *coder) get16() uint16 {
-	if b := c.take(2); b != nil {
+	if b := c.buf[c.pos:]; len(b) >= 2 {
+		c.pos += 2
 		return binary.BigEndian.Uint16(b)
 	}
+	c.truncated()
 	return 0
 }
 
 func (c *coder) get32() int32 {
-	if b := c.take(4); b != nil {
+	if b := c.buf[c.pos:]; len(b) >= 4 {
+		c.pos += 4
 		return int32(binary.BigEndian.Uint32(b))
 	}
+	c.truncated()
 	return 0
 }
 
 func (c *coder) get64() int64 {
-	if b := c.take(8); b != nil {
+	if b := c.buf[c.pos:]; len(b) >= 8 {
+		c.pos += 8
 		return int64(binary.BigEndian.Uint64(b))
 	}
+	c.truncated()
 	return 0
 }
 
 func (c *coder) put8(v byte)    { c.buf = append(c.buf, v) }
 func (c *coder) put16(v uint16) { c.buf = append(c.buf, byte(v>>8), byte(v)) }
 func (c *coder) put32(v int32)  { c.buf = append(c.buf, byte(v>>24), byte(v>>16), byte(v>>8), byte(v)) }
-func (c *coder) put64(v int64)  { c.put32(int32(v >> 32)); c.put32(int32(v)) }
+
+func (c *coder) put64(v int64) {
+	c.buf = append(c.buf, byte(v>>56), byte(v>>48), byte(v>>40), byte(v>>32), byte(v>>24), byte(v>>16), byte(v>>8), byte(v))
+}
 
 // flag writes v, or ignores it and reads. It returns what is on the wire.
 func (c *coder) flag(v bool) bool {
@@ -199,7 +211,7 @@ func (c *coder) text(b []byte, share bool) string {
 	return s
 }
 
-func (c *coder) getShortString() string { return c.text(c.take(int(c.get16())), false) }
+func (c *coder) getShortString() string { return c.text(c.take(int(c.get16())), c.shareText) }
 
 func (c *coder) string(p *string) { c.optionalString(p, *p != "") }
 

@@ -21,46 +21,36 @@ const (
 // SetHeaders makes x a message with the headers that a sender sets in e, and nothing else. The id is
 // not one of them.
 func (x *Message) SetHeaders(e *jms.Envelope) {
-	*x = Message{
-		MessageID:           MessageID{ProducerSequenceID: e.Sequence},
-		Destination:         DestinationOf(e.Destination),
-		ReplyTo:             DestinationOf(e.ReplyTo),
-		OriginalDestination: DestinationOf(e.OriginalDestination),
-		CorrelationID:       e.CorrelationID,
-		JMSType:             e.Type,
-		GroupID:             e.GroupID,
-		GroupSequence:       e.GroupSequence,
-		Persistent:          e.Persistent,
-		Priority:            e.Priority,
-		Timestamp:           toMillis(e.Timestamp),
-		Expiration:          toMillis(e.Expiration),
-	}
+	*x = Message{} // field by field, here and below, since a literal this large is built elsewhere and copied
+	x.MessageID.ProducerSequenceID = e.Sequence
+	x.Destination, x.ReplyTo = DestinationOf(e.Destination), DestinationOf(e.ReplyTo)
+	x.OriginalDestination = DestinationOf(e.OriginalDestination)
+	x.CorrelationID, x.JMSType = e.CorrelationID, e.Type
+	x.GroupID, x.GroupSequence = e.GroupID, e.GroupSequence
+	x.Persistent, x.Priority = e.Persistent, e.Priority
+	x.Timestamp, x.Expiration = toMillis(e.Timestamp), toMillis(e.Expiration)
 	if x.Expiration == x.Timestamp && e.Expiration.After(e.Timestamp) {
 		x.Expiration++
 	}
 }
 
 // Headers returns the message without its properties, and with only the kind of its body.
-func (x *Message) Headers() jms.Envelope {
-	return jms.Envelope{
-		ID:                  x.MessageID.String(),
-		Sequence:            x.MessageID.ProducerSequenceID,
-		Destination:         x.Destination.JMS(),
-		ReplyTo:             x.ReplyTo.JMS(),
-		OriginalDestination: x.OriginalDestination.JMS(),
-		CorrelationID:       x.CorrelationID,
-		Type:                x.JMSType,
-		GroupID:             x.GroupID,
-		GroupSequence:       x.GroupSequence,
-		GroupFirst:          x.GroupFirstForConsumer,
-		UserID:              x.UserID,
-		Persistent:          x.Persistent,
-		Priority:            x.Priority,
-		Redeliveries:        int(x.RedeliveryCounter),
-		Timestamp:           fromMillis(x.Timestamp),
-		Expiration:          fromMillis(x.Expiration),
-		Body:                jms.Body{Kind: x.BodyKind()},
-	}
+func (x *Message) Headers() (e jms.Envelope) {
+	x.CopyHeaders(&e)
+	e.ID, e.Destination = x.MessageID.String(), x.Destination.JMS()
+	return e
+}
+
+// CopyHeaders is [Message.Headers] into a zero envelope, but for the id and the destination, which
+// a caller may have a quicker way to.
+func (x *Message) CopyHeaders(e *jms.Envelope) {
+	e.Sequence = x.MessageID.ProducerSequenceID
+	e.ReplyTo, e.OriginalDestination = x.ReplyTo.JMS(), x.OriginalDestination.JMS()
+	e.CorrelationID, e.Type, e.UserID = x.CorrelationID, x.JMSType, x.UserID
+	e.GroupID, e.GroupSequence, e.GroupFirst = x.GroupID, x.GroupSequence, x.GroupFirstForConsumer
+	e.Persistent, e.Priority, e.Redeliveries = x.Persistent, x.Priority, int(x.RedeliveryCounter)
+	e.Timestamp, e.Expiration = fromMillis(x.Timestamp), fromMillis(x.Expiration)
+	e.Body.Kind = x.BodyKind()
 }
 
 // Scheduled returns the properties with s among them, in the types that the scheduler insists on.

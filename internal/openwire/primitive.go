@@ -1,6 +1,7 @@
 package openwire
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"unicode/utf8"
@@ -49,7 +50,7 @@ func DecodeMap(data []byte, limits Limits) (map[string]any, error) {
 		return nil, nil
 	}
 	c := coder{buf: data, decoding: true, maxDepth: limits.nesting()}
-	m := c.getMap()
+	m := c.getOutermostMap()
 	if c.err != nil {
 		return nil, c.err
 	}
@@ -158,6 +159,16 @@ func (c *coder) putValue(v any) {
 // maxPresize is the most room that a count reserves before its elements have been seen.
 const maxPresize = 64
 
+// maxSharedMap is the largest map whose strings share one allocation. Any of them keeps it all alive.
+const maxSharedMap = 2 << 10
+
+func (c *coder) getOutermostMap() map[string]any {
+	if len(c.buf) <= maxSharedMap {
+		c.buf, c.shareText = bytes.Clone(c.buf), true
+	}
+	return c.getMap()
+}
+
 func (c *coder) getMap() map[string]any {
 	n := int(c.get32())
 	if n < 0 || !c.enter() {
@@ -223,6 +234,6 @@ func (c *coder) getValue() any {
 
 // getValueString reads stray bytes as U+FFFD, as Java does, so that they do not cost the other values.
 func (c *coder) getValueString(size int) string {
-	s, _ := decodeString(c.take(size), false)
+	s, _ := decodeString(c.take(size), c.shareText)
 	return s
 }

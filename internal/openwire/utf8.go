@@ -18,19 +18,24 @@ func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 // plainPrefix counts the leading bytes of s that are ASCII and not NUL.
 func plainPrefix(s string) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	b := unsafe.Slice(unsafe.StringData(s), len(s)) //nolint:gosec // only read
-	for len(b) >= 16 {
-		v, w := binary.LittleEndian.Uint64(b), binary.LittleEndian.Uint64(b[8:])
-		if (v|(v-ones)|w|(w-ones))&highs != 0 {
-			break
-		}
-		b = b[16:]
+	i := 0
+	for len(b)-i >= 16 && plain16(b[i:]) {
+		i += 16
 	}
-	for len(b) > 0 && b[0]-1 < 0x7f {
-		b = b[1:]
+	if len(b)-i < 16 && len(b) >= 16 && plain16(b[len(b)-16:]) {
+		return len(b)
 	}
-	return len(s) - len(b)
+	for i < len(b) && b[i]-1 < 0x7f {
+		i++
+	}
+	return i
+}
+
+func plain16(b []byte) bool {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	v, w := binary.LittleEndian.Uint64(b), binary.LittleEndian.Uint64(b[8:])
+	return (v|(v-ones)|w|(w-ones))&highs == 0
 }
 
 // appendModified appends s as modified UTF-8, and reports whether s was valid UTF-8.

@@ -1,7 +1,6 @@
 package openwire
 
 import (
-	"cmp"
 	"strings"
 
 	wire "github.com/gojms/gojms/internal/openwire"
@@ -81,7 +80,7 @@ func (d *driver) dispatch(md *wire.MessageDispatch) {
 	id, m := uint64(md.ConsumerID.Value), md.Message
 	var t *tag
 	if m != nil {
-		t = &tag{m.MessageID, cmp.Or(md.Destination, m.Destination)}
+		t = d.tagOf(md)
 	}
 	resized := false
 	d.mu.Lock()
@@ -111,8 +110,8 @@ func (d *driver) dispatch(md *wire.MessageDispatch) {
 // incoming fills d.delivery from m, which the next read overwrites.
 func (d *driver) incoming(m *wire.Message, redeliveries int, t *tag) {
 	out, limits := &d.delivery, &d.limits
-	out.Envelope = m.Headers()
-	out.Redeliveries = redeliveries
+	m.CopyHeaders(&out.Envelope)
+	out.ID, out.Destination, out.Redeliveries = t.messageID(), t.destination, redeliveries
 	out.Tag, out.Size, out.More = t, d.reader.Size(), true
 	if raw, blob := m.Properties, m.Blob; len(raw) > 0 || blob != nil {
 		out.DecodeProperties = func() (map[string]any, error) { return decodeProperties(raw, blob, *limits) }

@@ -26,12 +26,6 @@ type subscription struct {
 	repeat   bool // it hears of it again then
 }
 
-// tag is a [jms.Tag].
-type tag struct {
-	id     wire.MessageID
-	source wire.Destination
-}
-
 func (d *driver) consumerID(id uint64) wire.ConsumerID {
 	return wire.ConsumerID{ConnectionID: d.producer.ConnectionID, SessionID: session, Value: int64(id)}
 }
@@ -88,7 +82,7 @@ func (d *driver) unsubscribe(cmd *jms.Unsubscribe, done func(error)) {
 	}
 	last := wire.NoneDelivered
 	if seen, ok := cmd.LastSeen.(*tag); ok {
-		last = seen.id.BrokerSequenceID
+		last = seen.brokerSequence
 	}
 	d.request(&wire.RemoveInfo{ObjectID: d.consumerID(cmd.ID), LastDeliveredSequenceID: last}, done)
 }
@@ -136,7 +130,7 @@ func (d *driver) sendWindow(id uint64, done func(error)) {
 		// either there was room before, or another delivery is on its way, and the window is repeated.
 		d.request(&wire.MessageAck{
 			ConsumerID: control.ConsumerID, Destination: latest.source, AckType: wire.AckRedelivered,
-			FirstMessageID: latest.id, LastMessageID: latest.id, MessageCount: 1,
+			FirstMessageID: latest.id(), LastMessageID: latest.id(), MessageCount: 1,
 		}, func(error) {})
 	}
 }
@@ -186,7 +180,7 @@ func (d *driver) acknowledge(cmd *jms.Ack, tx wire.TransactionID, done func(erro
 			return
 		}
 		// A topic takes a missing first id to mean "from the oldest", even in an individual acknowledgement.
-		d.ack.FirstMessageID, d.ack.LastMessageID = first.id, last.id
+		d.ack.FirstMessageID, d.ack.LastMessageID = first.id(), last.id()
 		d.ack.Destination, d.ack.MessageCount = last.source, int32(run)
 		if len(tags) > run {
 			d.put(&d.ack)
