@@ -22,6 +22,7 @@ type driver struct {
 	events   jms.Events
 	producer wire.ProducerID
 	clientID string
+	conn     *socket.Conn
 	link     *socket.Link
 
 	// These belong to the writer.

@@ -5,6 +5,7 @@ import (
 
 	wire "github.com/gojms/gojms/internal/openwire"
 	"github.com/gojms/gojms/internal/stomp"
+	"github.com/gojms/gojms/internal/transport/socket"
 	"github.com/gojms/gojms/jms"
 )
 
@@ -20,9 +21,12 @@ func (d *driver) Read() (err error) {
 	if d.early = nil; cmd == nil {
 		cmd, err = d.reader.Read()
 	}
+	if md, ok := cmd.(*wire.MessageDispatch); ok {
+		d.dispatch(md)
+		return nil
+	}
+	d.conn.Saw(socket.Prompt)
 	switch cmd := cmd.(type) {
-	case *wire.MessageDispatch:
-		d.dispatch(cmd)
 	case *wire.Response:
 		d.answer(cmd.CorrelationID, nil)
 	case *wire.ExceptionResponse:
@@ -89,6 +93,7 @@ func (d *driver) dispatch(md *wire.MessageDispatch) {
 		resized = s.deferred || s.repeat
 		s.member, s.latest, s.deferred, s.repeat = t.source, t, false, false
 	}
+	d.conn.Saw(d.haste(s, m))
 	d.mu.Unlock()
 	if resized {
 		d.link.Submit(resize{id}, nil)
@@ -105,6 +110,21 @@ func (d *driver) dispatch(md *wire.MessageDispatch) {
 		d.events.Deliver(id, &d.delivery)
 		d.delivery, m.Content, m.Properties = jms.Delivery{}, nil, nil // an idle link holds no body
 	}
+}
+
+// A message is part of a backlog once it has waited backlogMillis at the broker. A window of
+// backlogWindow lets the broker go on sending while the socket gathers.
+const backlogMillis, backlogWindow = 100, 500
+
+// haste needs d.mu.
+func (d *driver) haste(s *subscription, m *wire.Message) socket.Haste {
+	switch {
+	case s == nil || m == nil || s.window < backlogWindow || m.BrokerOutTime-m.BrokerInTime < backlogMillis:
+		return socket.Prompt
+	case len(d.pending) > 0:
+		return socket.BacklogBeforeAnswer
+	}
+	return socket.Backlog
 }
 
 // incoming fills d.delivery from m, which the next read overwrites.

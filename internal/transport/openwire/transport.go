@@ -44,7 +44,7 @@ func (t *transport) Dial(ctx context.Context, hello jms.Hello) (jms.Link, error)
 		return wire.MessageID{ProducerID: d.producer, ProducerSequenceID: sequence}.String()
 	}
 	info.Call = func(ctx context.Context, cmd jms.Command, done func(error)) { d.link.Call(ctx, cmd, done) }
-	d.link = socket.NewLink(conn, info, hello.Events)
+	d.conn, d.link = conn, socket.NewLink(conn, info, hello.Events)
 	d.link.Start(d, pulse)
 	return d.link, nil
 }

@@ -27,6 +27,7 @@ type Conn struct {
 	protocol Protocol
 	raw      net.Conn // under TLS, so that closing it never blocks
 	stream   net.Conn
+	gatherer *gatherer // nil on a dialer's own kind of connection
 	// heard is set by each read that brings bytes.
 	heard atomic.Bool
 	// caughtUp, once it is set, is called before each read.
@@ -63,7 +64,8 @@ func (c *Conn) open(ctx context.Context, handshake func(c *Conn) error) (err err
 	}
 	c.stream = c.raw
 	if tcp, ok := c.raw.(*net.TCPConn); ok {
-		c.stream = &gatherer{TCPConn: tcp, data: quieten(tcp)}
+		c.gatherer = &gatherer{TCPConn: tcp, data: quieten(tcp)}
+		c.stream = c.gatherer
 	}
 	c.In = bufio.NewReaderSize(listener{c}, c.Options.IOBufferSize)
 	stop := context.AfterFunc(ctx, func() { c.raw.Close() })
