@@ -111,10 +111,10 @@ func (g *gatherer) review() error {
 			g.start(gatherBytes, gatherWait, false)
 		}
 	case g.held: // the answer may be next
-		g.backlog = 0
 		g.judge(false)
 	default:
 		if g.backlog++; g.backlog >= 2 && g.last < gatherBytes/8 {
+			g.backlog = 0
 			g.start(gatherBytes, briefWait, false)
 		}
 	}

@@ -1,9 +1,11 @@
+//go:build !386
+
 package socket
 
 import (
-	"cmp"
 	"net"
 	"syscall"
+	"unsafe"
 )
 
 // setLowWater sets how many bytes must be waiting before the socket wakes its reader.
@@ -12,9 +14,14 @@ func setLowWater(conn *net.TCPConn, bytes int) error {
 	if err != nil {
 		return err
 	}
-	var refusal error
-	err = raw.Control(func(fd uintptr) {
-		refusal = syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_RCVLOWAT, bytes)
+	var refusal syscall.Errno
+	err = raw.Control(func(fd uintptr) { // a raw call, for the reason given at quiet
+		mark := int32(bytes)
+		_, _, refusal = syscall.RawSyscall6(syscall.SYS_SETSOCKOPT, fd, syscall.SOL_SOCKET, syscall.SO_RCVLOWAT,
+			uintptr(unsafe.Pointer(&mark)), unsafe.Sizeof(mark), 0) //nolint:gosec // the kernel only reads it
 	})
-	return cmp.Or(err, refusal)
+	if refusal != 0 {
+		return refusal
+	}
+	return err
 }
