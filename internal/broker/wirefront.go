@@ -2,6 +2,7 @@ package broker
 
 import (
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/gojms/gojms/internal/broker/front"
@@ -14,7 +15,7 @@ type wireFront struct {
 	maxFrameSize int
 	hello        *openwire.BrokerInfo
 
-	// Only Write uses these.
+	mu      sync.Mutex // keeps the greeting apart from a goodbye that the engine writes meanwhile
 	encoder openwire.Encoder
 	buf     []byte
 }
@@ -39,14 +40,14 @@ func (f *wireFront) Serve(engine front.Engine) error {
 
 func (f *wireFront) negotiate(r *openwire.Reader) error {
 	offer := openwire.WireFormat{
-		TCPNoDelayEnabled: true, MaxFrameSize: int64(f.maxFrameSize), ProviderName: brokerName,
+		TCPNoDelayEnabled: true, CacheEnabled: true, MaxFrameSize: int64(f.maxFrameSize), ProviderName: brokerName,
 		MaxInactivityDuration: 30 * time.Second, MaxInactivityInitialDelay: 10 * time.Second,
 	}
 	info, err := offer.Info()
 	if err != nil {
 		return err
 	}
-	if err := f.writeNow(info); err != nil {
+	if err := f.Write([]openwire.Command{info}); err != nil {
 		return err
 	}
 	first, err := r.Read()
@@ -73,19 +74,17 @@ func (f *wireFront) negotiate(r *openwire.Reader) error {
 		}
 		f.socket.KeepAlive(agreed.MaxInactivityDuration/3, beat)
 	}
-	return f.writeNow(f.hello)
-}
-
-func (f *wireFront) writeNow(cmd openwire.Command) error {
-	frame, err := new(openwire.Encoder).Append(nil, cmd)
-	if err == nil {
-		_, err = f.socket.Write(frame)
-	}
-	return err
+	r.Agree(agreed)
+	f.mu.Lock()
+	f.encoder.Agree(agreed)
+	f.mu.Unlock()
+	return f.Write([]openwire.Command{f.hello})
 }
 
 // Write implements [front.Front].
 func (f *wireFront) Write(cmds []openwire.Command) (err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	buf := f.buf[:0]
 	for i, cmd := range cmds {
 		if buf, err = f.encoder.Append(buf, cmd); err != nil {

@@ -77,6 +77,7 @@ var effects = map[string]func(*URL){
 	"ioBufferSize=9999999999":        members(func(m *Member) { m.IOBufferSize = 16 << 20 }),
 	"socket.verifyHostName=false":    members(func(m *Member) { m.AnyHostName = true }),
 	"heartbeat=5":                    members(func(m *Member) { m.MaxInactivity = 10 * time.Second }),
+	"wireFormat.cacheEnabled=false":  members(func(m *Member) { m.NoCache = true }),
 	"useKeepAlive=false":             members(func(m *Member) { m.NoKeepAlive = true }),
 	"keepAliveResponseRequired=true": members(func(m *Member) { m.KeepAliveResponseRequired = true }),
 	"minmumWireFormatVersion=12":     nothing,

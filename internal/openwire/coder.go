@@ -25,6 +25,8 @@ type coder struct {
 	maxDepth         int
 	// names holds recently decoded ids and destination names, by hash.
 	names *[256]string
+	// cache is nil unless the marshal cache was agreed.
+	cache *cache
 	// spare, if not nil, takes the next dispatched message.
 	spare *Message
 }

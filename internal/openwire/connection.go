@@ -21,7 +21,7 @@ func (*BrokerInfo) wireType() Type { return TypeBrokerInfo }
 
 func (x *BrokerInfo) fields(c *coder) {
 	c.header(&x.Header)
-	c.brokerID(&x.BrokerID)
+	c.cachedBrokerID(&x.BrokerID)
 	c.string(&x.BrokerURL)
 	array(c, &x.PeerBrokerInfos, (*coder).object)
 	c.string(&x.BrokerName)
@@ -55,7 +55,7 @@ func (*ConnectionInfo) wireType() Type { return TypeConnectionInfo }
 
 func (x *ConnectionInfo) fields(c *coder) {
 	c.header(&x.Header)
-	c.connectionID(&x.ConnectionID)
+	c.cachedConnectionID(&x.ConnectionID)
 	c.string(&x.ClientID)
 	c.string(&x.Password)
 	c.string(&x.UserName)
@@ -78,7 +78,7 @@ func (*SessionInfo) wireType() Type { return TypeSessionInfo }
 
 func (x *SessionInfo) fields(c *coder) {
 	c.header(&x.Header)
-	c.sessionID(&x.SessionID)
+	c.cachedSessionID(&x.SessionID)
 }
 
 // RemoveInfo closes the connection, session, consumer or producer whose id is ObjectID.
@@ -92,7 +92,7 @@ func (*RemoveInfo) wireType() Type { return TypeRemoveInfo }
 
 func (x *RemoveInfo) fields(c *coder) {
 	c.header(&x.Header)
-	c.object(&x.ObjectID)
+	c.cachedObject(&x.ObjectID)
 	c.int64(&x.LastDeliveredSequenceID)
 }
 

@@ -28,9 +28,9 @@ func (*ConsumerInfo) wireType() Type { return TypeConsumerInfo }
 
 func (x *ConsumerInfo) fields(c *coder) {
 	c.header(&x.Header)
-	c.consumerID(&x.ConsumerID)
+	c.cachedConsumerID(&x.ConsumerID)
 	c.bool(&x.Browser)
-	c.destination(&x.Destination)
+	c.cachedDestination(&x.Destination)
 	c.int32(&x.PrefetchSize)
 	c.int32(&x.MaximumPendingMessageLimit)
 	c.bool(&x.DispatchAsync)
@@ -59,7 +59,7 @@ type NetworkBridgeFilter struct {
 func (NetworkBridgeFilter) wireType() Type { return TypeNetworkBridgeFilter }
 
 func (x *NetworkBridgeFilter) fields(c *coder) {
-	c.brokerID(&x.NetworkBrokerID)
+	c.cachedBrokerID(&x.NetworkBrokerID)
 	c.int32(&x.MessageTTL)
 	c.int32(&x.ConsumerTTL)
 }
@@ -76,7 +76,7 @@ func (*RemoveSubscriptionInfo) wireType() Type { return TypeRemoveSubscriptionIn
 
 func (x *RemoveSubscriptionInfo) fields(c *coder) {
 	c.header(&x.Header)
-	c.connectionID(&x.ConnectionID)
+	c.cachedConnectionID(&x.ConnectionID)
 	c.string(&x.SubscriptionName)
 	c.string(&x.ClientID)
 }
@@ -121,8 +121,8 @@ func (*MessagePull) wireType() Type { return TypeMessagePull }
 
 func (x *MessagePull) fields(c *coder) {
 	c.header(&x.Header)
-	c.consumerID(&x.ConsumerID)
-	c.destination(&x.Destination)
+	c.cachedConsumerID(&x.ConsumerID)
+	c.cachedDestination(&x.Destination)
 	c.int64(&x.Timeout)
 	c.string(&x.CorrelationID)
 	c.messageID(&x.MessageID)
@@ -142,8 +142,8 @@ func (*MessageDispatch) wireType() Type { return TypeMessageDispatch }
 
 func (x *MessageDispatch) fields(c *coder) {
 	c.header(&x.Header)
-	c.consumerID(&x.ConsumerID)
-	c.destination(&x.Destination)
+	c.cachedConsumerID(&x.ConsumerID)
+	c.cachedDestination(&x.Destination)
 	c.message(&x.Message)
 	c.int32(&x.RedeliveryCounter)
 }
@@ -180,9 +180,9 @@ func (*MessageAck) wireType() Type { return TypeMessageAck }
 
 func (x *MessageAck) fields(c *coder) {
 	c.header(&x.Header)
-	c.destination(&x.Destination)
-	c.transactionID(&x.TransactionID)
-	c.consumerID(&x.ConsumerID)
+	c.cachedDestination(&x.Destination)
+	c.cachedTransactionID(&x.TransactionID)
+	c.cachedConsumerID(&x.ConsumerID)
 	c.byte((*byte)(&x.AckType))
 	c.messageID(&x.FirstMessageID)
 	c.messageID(&x.LastMessageID)

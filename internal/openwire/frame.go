@@ -14,23 +14,35 @@ type Encoder struct {
 	// StackTraces is the negotiated [WireFormat.StackTraceEnabled].
 	StackTraces bool
 
-	c coder
+	c     coder
+	cache *cache
+}
+
+// Agree sets what was negotiated. With the cache, each later frame must be sent, and in order.
+func (e *Encoder) Agree(f WireFormat) { e.StackTraces, e.cache = f.StackTraceEnabled, f.newCache() }
+
+// Retract must be called when a frame that Append has made is not going to be sent.
+func (e *Encoder) Retract() {
+	if e.cache != nil {
+		*e.cache = cache{size: e.cache.size}
+	}
 }
 
 // Append appends cmd to buf as a frame. It only reads cmd, so that encoders may share a message.
 // With an error it returns buf as it was.
 func (e *Encoder) Append(buf []byte, cmd Command) ([]byte, error) {
 	c := &e.c
-	*c = coder{buf: append(buf, 0, 0, 0, 0, byte(cmd.wireType())), stackTraces: e.StackTraces, maxDepth: e.Limits.nesting()}
+	*c = coder{buf: append(buf, 0, 0, 0, 0, byte(cmd.wireType())), stackTraces: e.StackTraces, maxDepth: e.Limits.nesting(), cache: e.cache}
 	cmd.fields(c)
 	out := c.buf
 	c.buf = nil
 	size := len(out) - len(buf) - 4
-	if c.err != nil {
-		return buf, c.err
-	}
 	if size > e.Limits.frame() {
-		return buf, frameTooLarge(size, e.Limits.frame())
+		c.fail(frameTooLarge(size, e.Limits.frame()))
+	}
+	if c.err != nil {
+		e.Retract()
+		return buf, c.err
 	}
 	binary.BigEndian.PutUint32(out[len(buf):], uint32(size))
 	return out, nil
@@ -79,6 +91,7 @@ type Reader struct {
 	size  int
 	c     coder
 	names [256]string
+	cache *cache
 
 	dispatch MessageDispatch
 	message  Message
@@ -90,6 +103,9 @@ type Reader struct {
 func NewReader(r io.Reader, limits Limits) *Reader {
 	return &Reader{Limits: limits, in: bufio.NewReaderSize(r, readBufferSize)}
 }
+
+// Agree sets what was negotiated.
+func (r *Reader) Agree(f WireFormat) { r.StackTraces, r.cache = f.StackTraceEnabled, f.newCache() }
 
 // Size returns how many bytes the last frame took.
 func (r *Reader) Size() int { return r.size }
@@ -105,7 +121,7 @@ func (r *Reader) Read() (Command, error) {
 		return nil, err
 	}
 	r.size = 4 + size
-	r.c = coder{decoding: true, stackTraces: r.StackTraces, maxDepth: r.Limits.nesting(), names: &r.names}
+	r.c = coder{decoding: true, stackTraces: r.StackTraces, maxDepth: r.Limits.nesting(), names: &r.names, cache: r.cache}
 	if size--; size <= r.in.Size() {
 		r.c.buf, err = r.in.Peek(size)
 		_, _ = r.in.Discard(len(r.c.buf)) // the bytes stay in place until the next read

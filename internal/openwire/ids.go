@@ -169,7 +169,7 @@ func (MessageID) wireType() Type { return TypeMessageID }
 
 func (id *MessageID) fields(c *coder) {
 	c.string(&id.TextView)
-	c.producerID(&id.ProducerID)
+	c.cachedProducerID(&id.ProducerID)
 	c.int64(&id.ProducerSequenceID)
 	c.int64(&id.BrokerSequenceID)
 }
@@ -221,7 +221,7 @@ func (id *TransactionID) fields(c *coder) {
 		return
 	}
 	c.int64(&id.Value)
-	c.connectionID(&id.ConnectionID)
+	c.cachedConnectionID(&id.ConnectionID)
 }
 
 func (c *coder) transactionID(p *TransactionID) {

@@ -14,8 +14,8 @@ func (*ProducerInfo) wireType() Type { return TypeProducerInfo }
 
 func (x *ProducerInfo) fields(c *coder) {
 	c.header(&x.Header)
-	c.producerID(&x.ProducerID)
-	c.destination(&x.Destination)
+	c.cachedProducerID(&x.ProducerID)
+	c.cachedDestination(&x.Destination)
 	c.brokerPath(&x.BrokerPath)
 	c.bool(&x.DispatchAsync)
 	c.int32(&x.WindowSize)
@@ -63,8 +63,8 @@ func (*TransactionInfo) wireType() Type { return TypeTransactionInfo }
 
 func (x *TransactionInfo) fields(c *coder) {
 	c.header(&x.Header)
-	c.connectionID(&x.ConnectionID)
-	c.transactionID(&x.TransactionID)
+	c.cachedConnectionID(&x.ConnectionID)
+	c.cachedTransactionID(&x.TransactionID)
 	c.byte((*byte)(&x.Operation))
 }
 
@@ -91,8 +91,8 @@ func (*DestinationInfo) wireType() Type { return TypeDestinationInfo }
 
 func (x *DestinationInfo) fields(c *coder) {
 	c.header(&x.Header)
-	c.connectionID(&x.ConnectionID)
-	c.destination(&x.Destination)
+	c.cachedConnectionID(&x.ConnectionID)
+	c.cachedDestination(&x.Destination)
 	c.byte((*byte)(&x.Operation))
 	c.int64(&x.Timeout)
 	c.brokerPath(&x.BrokerPath)

@@ -32,11 +32,14 @@ func (x *WireFormatInfo) fields(c *coder) {
 	c.bytes(&x.Properties)
 }
 
-// WireFormat is what one side offers, or what two sides have agreed. Tight encoding, the marshal
-// cache and frames without a length need the consent of both sides, and this side never gives it.
+// WireFormat is what one side offers, or what two sides have agreed. Tight encoding and
+// frames without a length need the consent of both sides, and this side never gives it.
 type WireFormat struct {
 	StackTraceEnabled bool
 	TCPNoDelayEnabled bool
+	// CacheEnabled lets ids and destinations that come again be sent as numbers.
+	CacheEnabled bool
+	cacheSize    int
 	// MaxFrameSize is 0 for no limit.
 	MaxFrameSize int64
 	// MaxInactivityDuration is how long a side may be silent. With 0, neither is watched.
@@ -52,12 +55,15 @@ type WireFormat struct {
 func (f WireFormat) Info() (*WireFormatInfo, error) {
 	properties := map[string]any{
 		"TightEncodingEnabled":             false,
-		"CacheEnabled":                     false,
+		"CacheEnabled":                     f.CacheEnabled,
 		"SizePrefixDisabled":               false,
 		"StackTraceEnabled":                f.StackTraceEnabled,
 		"TcpNoDelayEnabled":                f.TCPNoDelayEnabled,
 		"MaxInactivityDuration":            f.MaxInactivityDuration.Milliseconds(),
 		"MaxInactivityDurationInitalDelay": f.MaxInactivityInitialDelay.Milliseconds(),
+	}
+	if f.CacheEnabled {
+		properties["CacheSize"] = int32(cacheSize)
 	}
 	if f.MaxFrameSize > 0 {
 		properties["MaxFrameSize"] = f.MaxFrameSize
@@ -69,6 +75,13 @@ func (f WireFormat) Info() (*WireFormatInfo, error) {
 	}
 	encoded, err := AppendMap(nil, properties, Limits{})
 	return &WireFormatInfo{Version: Version, Properties: encoded}, err
+}
+
+func (f WireFormat) newCache() *cache {
+	if !f.CacheEnabled {
+		return nil
+	}
+	return &cache{size: f.cacheSize}
 }
 
 func (f *WireFormat) descriptions() map[string]*string {
@@ -90,6 +103,12 @@ func (f WireFormat) Merge(peer *WireFormatInfo) (WireFormat, error) {
 	}
 	f.StackTraceEnabled = f.StackTraceEnabled && properties["StackTraceEnabled"] == true
 	f.TCPNoDelayEnabled = f.TCPNoDelayEnabled && properties["TcpNoDelayEnabled"] == true
+	f.CacheEnabled = f.CacheEnabled && properties["CacheEnabled"] == true
+	if size, _ := properties["CacheSize"].(int32); f.CacheEnabled && size > 0 {
+		f.cacheSize = min(int(size), cacheSize)
+	} else if f.CacheEnabled {
+		f.cacheSize = javaCacheSize
+	}
 	if size, _ := properties["MaxFrameSize"].(int64); size > 0 && (f.MaxFrameSize <= 0 || size < f.MaxFrameSize) {
 		f.MaxFrameSize = size
 	}

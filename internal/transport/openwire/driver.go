@@ -167,7 +167,9 @@ func (d *driver) refuse(err error) {
 // take ends the command in hand.
 func (d *driver) take() ([]byte, error) {
 	out, err := d.out, d.outErr
-	d.out, d.outErr, d.message.Content = nil, nil, nil
+	if d.out, d.outErr, d.message.Content = nil, nil, nil; err != nil {
+		d.encoder.Retract()
+	}
 	return out, err
 }
 

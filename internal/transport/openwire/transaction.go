@@ -99,6 +99,7 @@ func (d *driver) commit(cmd *jms.Commit, done func(error)) {
 	}
 	if abandoned != nil { // what is staged must not commit without the rest
 		d.out, d.outErr = d.out[:start], nil
+		d.encoder.Retract()
 		d.abort(tx, func(error) { socket.Complete(d.events, done, abandoned) })
 		return
 	}

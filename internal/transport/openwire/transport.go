@@ -69,6 +69,7 @@ func (d *driver) negotiate(c *socket.Conn) (wire.WireFormat, error) {
 	o := d.options
 	offer := wire.WireFormat{
 		StackTraceEnabled:         true, // only the cause in a failed commit's trace is sure to say why
+		CacheEnabled:              !o.NoCache,
 		TCPNoDelayEnabled:         !o.Nagle,
 		MaxFrameSize:              int64(o.MaxFrameSize),
 		MaxInactivityDuration:     max(0, o.MaxInactivity),
@@ -100,7 +101,8 @@ func (d *driver) negotiate(c *socket.Conn) (wire.WireFormat, error) {
 	} else if err != nil {
 		return offer, fmt.Errorf("read the greeting: %w", err)
 	}
-	d.reader.StackTraces, d.encoder.StackTraces = offer.StackTraceEnabled, offer.StackTraceEnabled
+	d.reader.Agree(offer)
+	d.encoder.Agree(offer)
 	d.encoder.Limits.MaxFrameSize = int(offer.MaxFrameSize)
 	return offer, nil
 }
