@@ -271,7 +271,7 @@ func TestMoveSaysWhenNewMessagesHaveOvertakenOldOnes(t *testing.T) {
 func TestAMoveOverSTOMPKeepsABodyThatItCannotSee(t *testing.T) {
 	s, b := newShell(t)
 	s.Fill("q", jms.NewTextMessage("text"), jms.NewStreamMessage("stream"))
-	assert.Contains(t, s.Command("", "move", "q", "other", "--yes", "--url", "stomp://"+b.Addr()).Exits(exitIncomplete), "tcp://")
+	assert.Contains(t, s.Command("", "move", "q", "other", "--yes", "--url", "stomp://"+b.Addr()).Exits(exitFailed), "tcp://")
 	assert.Equal(t, "text\n", s.Lines("other"))
 	assert.Equal(t, `["stream"]`+"\n", s.Output("", "browse", "q"))
 }

@@ -34,14 +34,13 @@ type transfer struct {
 
 	done, unacknowledged atomic.Int64
 
-	consumer    *jms.Consumer
-	hidesBodies bool // the source's protocol cannot carry every kind of body
-	backlog     backlog
-	loop        loopCheck
-	held        int           // bytes
-	kept        int           // messages of the backlog that stay
-	slots       chan struct{} // one for each message on its way
-	fail        context.CancelCauseFunc
+	consumer *jms.Consumer
+	backlog  backlog
+	loop     loopCheck
+	held     int           // bytes
+	kept     int           // messages of the backlog that stay
+	slots    chan struct{} // one for each message on its way
+	fail     context.CancelCauseFunc
 }
 
 // fate is what becomes of a message. By default it is deleted.
@@ -79,11 +78,6 @@ func (t *transfer) run(ctx context.Context) (err error) {
 	taking, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	t.fail, t.slots = fail, make(chan struct{}, maxUnsettled)
-	caps, err := t.from.Capabilities(ctx)
-	if err != nil {
-		return err
-	}
-	t.hidesBodies = !caps.StreamBodies
 	t.backlog.begin()
 	if t.consumer, err = t.source.subscribe(ctx, t.from, jms.IndividualAck); err != nil {
 		return err
@@ -117,9 +111,6 @@ func (t *transfer) takeAll(ctx context.Context) error {
 		case f.keep || f.skip:
 			t.kept++
 			err = t.hold(m)
-		case f.copy != nil && t.mayLackBody(m):
-			return codedError{exitIncomplete, fmt.Errorf("%s stays: over STOMP, an empty text may stand for "+
-				"a body that the broker has left out; use the broker's tcp:// or ssl:// port", m)}
 		default:
 			err = t.pass(ctx, m, f)
 		}
@@ -142,12 +133,6 @@ func (t *transfer) next(ctx context.Context) (*jms.Message, error) {
 		return nil, errors.New("the bridge's own messages come back to it: its target leads to its source")
 	}
 	return m, err
-}
-
-// mayLackBody reports whether m could be a stream or a map, which ActiveMQ can show over STOMP as
-// empty text. Its copy would then replace it with nothing.
-func (t *transfer) mayLackBody(m *jms.Message) bool {
-	return t.hidesBodies && m.Kind() == jms.TextBody && bodySize(m) == 0
 }
 
 // hold leaves m unacknowledged, so that it goes back when the connection closes.

@@ -109,7 +109,7 @@ func (s *Stamps) Take(name, value string) bool {
 // not pass for a repeat of the first. So they count only if they fit the broker's id. The scheduler
 // gives its repeats new ids: these keep them, and get the rest.
 func (s *Stamps) Apply(e *jms.Envelope) {
-	brokerID, id, _ := strings.Cut(s.id, ",")
+	brokerID, id, _ := strings.Cut(strings.TrimPrefix(s.id, emptyMark), ",")
 	if brokerID != "" && id != "" && strings.HasSuffix(e.ID, brokerID) {
 		e.ID = id
 	} else if e.Properties[openwire.ScheduledJobID] == nil {
@@ -153,13 +153,35 @@ func applyExtra(e *jms.Envelope, name, value string) {
 	}
 }
 
+// emptyMark starts the [HeaderID] of an OpenWire message that has no content. Without it, a STOMP
+// consumer cannot tell the message from one whose body Classic has left out.
+const emptyMark = "empty;"
+
 // Stamp returns the properties of an OpenWire message with the id that its sender chose among them.
 func Stamp(properties map[string]any, brokerID openwire.MessageID, id string) map[string]any {
+	return withStamp(properties, brokerID.String()+","+id)
+}
+
+// StampOutgoing is [Stamp] for a message that this client sends, if that has a chosen id or no content.
+func StampOutgoing(properties map[string]any, brokerID openwire.MessageID, e *jms.Envelope) map[string]any {
+	switch {
+	case e.Body.Kind == jms.NoBody, e.Body.Kind == jms.TextBody && e.Body.Text == "":
+		return withStamp(properties, emptyMark+brokerID.String()+","+e.ID)
+	case e.ID != "":
+		return Stamp(properties, brokerID, e.ID)
+	}
+	return properties
+}
+
+func withStamp(properties map[string]any, stamp string) map[string]any {
 	all := make(map[string]any, len(properties)+1)
 	maps.Copy(all, properties)
-	all[HeaderID] = brokerID.String() + "," + id
+	all[HeaderID] = stamp
 	return all
 }
+
+// MarkedEmpty reports whether the sender of a MESSAGE frame has said that it has no content.
+func MarkedEmpty(f *Frame) bool { return strings.HasPrefix(f.Get(HeaderID), emptyMark) }
 
 // session is the one that Classic makes up for a STOMP client.
 const session = -1

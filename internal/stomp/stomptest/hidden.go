@@ -52,6 +52,34 @@ func (r *Rig) assertKept(msg *jms.Message) {
 	assert.Equal(r, want, got)
 }
 
+func hiddenBodies(r *Rig) {
+	texts, msg := r.readTexts(r.Stomp, r.Queue), jms.NewStreamMessage("a", int32(1))
+	r.sendMarked(r.Queue, msg)
+	r.assertKept(msg)
+	r.fill(r.Queue, 1)
+	assert.Equal(r, "0", <-texts)
+}
+
+func hiddenDeadLetter(r *Rig) {
+	msg := jms.NewStreamMessage("a")
+	require.NoError(r, msg.SetProperty("originalExpiration", int64(0)))
+	r.sendMarked(r.Queue, msg)
+	s, k := r.Consumer(jms.AutoAck, r.Queue, jms.ConsumerConfig{
+		DeadLetter: jms.Queue(r.Name + ".dead"), Redelivery: jms.RedeliveryPolicy{MaxDeliveries: 1}, OnError: func(error) {},
+	})
+	_ = k.Process(r.Ctx, func(msgs []*jms.Message, _ *jms.Tx) error {
+		_, err := msgs[0].Text()
+		return err
+	})
+	assert.ErrorContains(r, r.fault(), "stays where it is")
+	require.NoError(r, s.Close(r.Ctx))
+	for _, queue := range []jms.Destination{jms.Queue(r.Name + ".dead"), r.Queue} {
+		got, err := r.OpenWire.ReceiveOne(r.Ctx, queue, jms.ConsumerConfig{}, nil)
+		require.NoError(r, err)
+		assert.Equal(r, queue == r.Queue, got.Kind() == jms.StreamBody)
+	}
+}
+
 // unknownObject also has another queue on the same socket, which must go on showing its maps.
 func unknownObject(r *Rig) {
 	conn, other := r.Connect(r.stompURL), jms.Queue(r.Name+".maps")

@@ -37,6 +37,8 @@ var traps = map[string]func(*Rig){
 	"a copied stamp does not count":                copiedStamp,
 	"temporary queues work across sockets":         temporaryQueues,
 	"a sender cannot end a browse":                 forgedBrowseEnd,
+	"a hidden body fails, and is kept":             hiddenBodies,
+	"a hidden dead letter stays":                   hiddenDeadLetter,
 	"an unknown Java object stalls no queue":       unknownObject,
 	"an unknown Java object stalls no subscriber":  unknownObjectOnDurable,
 	"a zero byte in compressed text ends no frame": compressedZero,

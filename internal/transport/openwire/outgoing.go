@@ -18,10 +18,7 @@ func (d *driver) outgoing(e *jms.Envelope, tx wire.TransactionID) *wire.Message 
 		m.ReplyTo = d.destination(e.ReplyTo)
 	}
 
-	properties := wire.Scheduled(e.Properties, e.Schedule)
-	if e.ID != "" {
-		properties = stomp.Stamp(properties, m.MessageID, e.ID)
-	}
+	properties := stomp.StampOutgoing(wire.Scheduled(e.Properties, e.Schedule), m.MessageID, e)
 	var err error
 	if d.props, err = wire.AppendMap(recycle(d.props), properties, d.limits); err != nil {
 		d.refuse(fmt.Errorf("property %w", err))

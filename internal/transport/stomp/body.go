@@ -41,7 +41,7 @@ func (d *driver) setBody(f *wire.Frame, t *tag) {
 	switch shown := f.Get("transformation"); {
 	case counted && !strings.EqualFold(f.Get("amq-msg-type"), "text"):
 		out.Body = jms.Body{Kind: jms.BytesBody, Bytes: content}
-	case len(content) == 0 && (t.subscription.bare || d.plain && !sentOverSTOMP(f)):
+	case len(content) == 0 && !wire.MarkedEmpty(f) && (t.subscription.bare || !sentOverSTOMP(f)):
 		hide(jms.TextBody, errNoBodyShown)
 	case shown == "jms-object-xml":
 		hide(jms.ObjectBody, errObjectShown)
