@@ -40,7 +40,8 @@ func (f *wireFront) Serve(engine front.Engine) error {
 
 func (f *wireFront) negotiate(r *openwire.Reader) error {
 	offer := openwire.WireFormat{
-		TCPNoDelayEnabled: true, CacheEnabled: true, MaxFrameSize: int64(f.maxFrameSize), ProviderName: brokerName,
+		TCPNoDelayEnabled: true, CacheEnabled: true, TightEncodingEnabled: true,
+		MaxFrameSize: int64(f.maxFrameSize), ProviderName: brokerName,
 		MaxInactivityDuration: 30 * time.Second, MaxInactivityInitialDelay: 10 * time.Second,
 	}
 	info, err := offer.Info()
@@ -68,7 +69,9 @@ func (f *wireFront) negotiate(r *openwire.Reader) error {
 	// ActiveMQ notices silence after one to two periods.
 	f.socket.SetIdleTimeout(agreed.MaxInactivityInitialDelay, 2*agreed.MaxInactivityDuration)
 	if agreed.MaxInactivityDuration > 0 {
-		beat, err := new(openwire.Encoder).Append(nil, &openwire.KeepAliveInfo{})
+		var encoder openwire.Encoder
+		encoder.Agree(agreed)
+		beat, err := encoder.Append(nil, &openwire.KeepAliveInfo{})
 		if err != nil {
 			return err
 		}

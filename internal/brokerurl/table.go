@@ -143,6 +143,8 @@ var wireFormatOptions = slices.Concat([]*option{
 		func(s *settings, v bool) { s.Nagle = s.Nagle || !v }),
 	openWireFlag("wireFormat.stackTraceEnabled", false, "Add the causes from the broker's stack traces to its errors.",
 		func(s *settings, v bool) { s.StackTraces = v }),
+	openWireFlag("wireFormat.tightEncodingEnabled", true, "Pack frames, which saves the broker copying large ones.",
+		func(s *settings, v bool) { s.Loose = !v }),
 	openWireFlag("wireFormat.cacheEnabled", true, "Send an id or destination that comes again as a number.",
 		func(s *settings, v bool) { s.NoCache = !v }),
 	text.option("wireFormat.host", "the member's host", "The host named in the greeting of OpenWire or STOMP.",
@@ -150,7 +152,7 @@ var wireFormatOptions = slices.Concat([]*option{
 	count.checked("wireFormat.version", "12", "The version is always 12, so less is an error.",
 		func(_ *settings, n int) error { return speaksVersion(n >= openWireVersion) }),
 },
-	flag.knobs("wireFormat.tightEncodingEnabled wireFormat.sizePrefixDisabled wireFormat.includePlatformDetails"),
+	flag.knobs("wireFormat.sizePrefixDisabled wireFormat.includePlatformDetails"),
 	count.knobs("wireFormat.cacheSize"),
 	text.knobs("wireFormat.providerName wireFormat.providerVersion wireFormat.platformDetails"),
 )

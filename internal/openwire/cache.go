@@ -54,7 +54,7 @@ func cached[T comparable](c *coder, p *T, slot int, move func(*coder, *T)) {
 	case *p == null:
 		if c.putNumber(nullSlot, !k.hasNull) {
 			k.hasNull = true
-			c.put8(0)
+			c.flag(false)
 		}
 	case slot >= k.size:
 		c.putNumber(noSlot, true)
@@ -76,7 +76,7 @@ func (c *coder) putNumber(number int, follows bool) bool {
 
 func getCached[T comparable](c *coder, p *T, move func(*coder, *T)) {
 	var null T
-	follows, number := c.get8() != 0, int(int16(c.get16()))
+	follows, number := c.flag(false), int(int16(c.get16()))
 	if number >= c.cache.size || number < 0 && (number != noSlot || !follows) {
 		c.fail(malformed("cache number %d is out of range", number))
 		return

@@ -25,6 +25,10 @@ type coder struct {
 	maxDepth         int
 	// names holds recently decoded ids and destination names, by hash.
 	names *[256]string
+	// In tight encoding, bits holds the booleans and bit counts those that have been moved.
+	tight bool
+	bits  []byte
+	bit   uint
 	// cache is nil unless the marshal cache was agreed.
 	cache *cache
 	// spare, if not nil, takes the next dispatched message.
@@ -120,14 +124,18 @@ func (c *coder) put64(v int64) {
 
 // flag writes v, or ignores it and reads. It returns what is on the wire.
 func (c *coder) flag(v bool) bool {
-	if c.decoding {
+	switch {
+	case c.tight && c.decoding:
+		return c.getBit()
+	case c.tight:
+		c.putBit(v)
+	case c.decoding:
 		return c.get8() != 0
+	case v:
+		c.put8(1)
+	default:
+		c.put8(0)
 	}
-	var b byte
-	if v {
-		b = 1
-	}
-	c.put8(b)
 	return v
 }
 
@@ -162,9 +170,14 @@ func (c *coder) int32(p *int32) {
 }
 
 func (c *coder) int64(p *int64) {
-	if c.decoding {
+	switch {
+	case c.tight && c.decoding:
+		*p = c.getTightLong()
+	case c.tight:
+		c.putTightLong(*p)
+	case c.decoding:
 		*p = c.get64()
-	} else {
+	default:
 		c.put64(*p)
 	}
 }
@@ -190,9 +203,13 @@ func (c *coder) putShortString(s string) {
 	c.put16(0)
 	start := len(c.buf)
 	c.putModified(s)
-	size := len(c.buf) - start
-	if size > math.MaxUint16 {
-		c.fail(fmt.Errorf("a header or key of %d bytes is %w of %d bytes", size, ErrLimit, math.MaxUint16))
+	size, limit := len(c.buf)-start, math.MaxUint16
+	if c.tight {
+		limit = maxTightString
+		c.putBit(plainPrefix(s) == len(s))
+	}
+	if size > limit {
+		c.fail(fmt.Errorf("a header or key of %d bytes is %w of %d bytes", size, ErrLimit, limit))
 	}
 	binary.BigEndian.PutUint16(c.buf[start-2:], uint16(size))
 }
@@ -213,7 +230,14 @@ func (c *coder) text(b []byte, share bool) string {
 	return s
 }
 
-func (c *coder) getShortString() string { return c.text(c.take(int(c.get16())), c.shareText) }
+func (c *coder) getShortString() string { return c.text(c.takeShortString(), c.shareText) }
+
+func (c *coder) takeShortString() []byte {
+	if c.tight {
+		c.getBit() // ASCII reads like the rest
+	}
+	return c.take(int(c.get16()))
+}
 
 func (c *coder) string(p *string) { c.optionalString(p, *p != "") }
 
@@ -235,11 +259,11 @@ func (c *coder) name(p *string) {
 		c.string(p)
 		return
 	}
-	if c.get8() == 0 {
+	if !c.flag(false) {
 		*p = ""
 		return
 	}
-	b := c.take(int(c.get16()))
+	b := c.takeShortString()
 	if *p == string(b) { // a struct that is being reused
 		return
 	}

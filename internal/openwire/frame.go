@@ -16,10 +16,16 @@ type Encoder struct {
 
 	c     coder
 	cache *cache
+	tight bool
+	// bitsSize is the room that the booleans took in the last frame of each type. The next gets as much,
+	// so that its fields seldom have to be moved.
+	bitsSize [TypeIntegerResponse + 1]uint8
 }
 
 // Agree sets what was negotiated. With the cache, each later frame must be sent, and in order.
-func (e *Encoder) Agree(f WireFormat) { e.StackTraces, e.cache = f.StackTraceEnabled, f.newCache() }
+func (e *Encoder) Agree(f WireFormat) {
+	e.StackTraces, e.tight, e.cache = f.StackTraceEnabled, f.TightEncodingEnabled, f.newCache()
+}
 
 // Retract must be called when a frame that Append has made is not going to be sent.
 func (e *Encoder) Retract() {
@@ -31,9 +37,16 @@ func (e *Encoder) Retract() {
 // Append appends cmd to buf as a frame. It only reads cmd, so that encoders may share a message.
 // With an error it returns buf as it was.
 func (e *Encoder) Append(buf []byte, cmd Command) ([]byte, error) {
-	c := &e.c
-	*c = coder{buf: append(buf, 0, 0, 0, 0, byte(cmd.wireType())), stackTraces: e.StackTraces, maxDepth: e.Limits.nesting(), cache: e.cache}
-	cmd.fields(c)
+	c, t := &e.c, cmd.wireType()
+	*c = coder{
+		buf: append(buf, 0, 0, 0, 0, byte(t)), stackTraces: e.StackTraces, maxDepth: e.Limits.nesting(),
+		cache: e.cache, tight: e.tight, bits: c.bits[:0],
+	}
+	start, room := len(c.buf), int(e.bitsSize[t])
+	c.buf = append(c.buf, make([]byte, room)...)
+	if cmd.fields(c); c.tight {
+		e.bitsSize[t] = uint8(c.putBits(start, start+room))
+	}
 	out := c.buf
 	c.buf = nil
 	size := len(out) - len(buf) - 4
@@ -60,11 +73,14 @@ func Decode(frame []byte, limits Limits) (Command, error) {
 
 // command decodes the rest of a frame into cmd.
 func (c *coder) command(cmd Command) (Command, error) {
+	if c.tight {
+		c.getBits()
+	}
 	cmd.fields(c)
 	if c.left() > 0 {
 		c.fail(malformed("%d bytes are left over", c.left()))
 	}
-	c.buf = nil
+	c.buf, c.bits = nil, nil
 	if c.err != nil {
 		return nil, fmt.Errorf("frame of %v: %w", cmd.wireType(), c.err)
 	}
@@ -92,6 +108,7 @@ type Reader struct {
 	c     coder
 	names [256]string
 	cache *cache
+	tight bool
 
 	dispatch MessageDispatch
 	message  Message
@@ -105,7 +122,9 @@ func NewReader(r io.Reader, limits Limits) *Reader {
 }
 
 // Agree sets what was negotiated.
-func (r *Reader) Agree(f WireFormat) { r.StackTraces, r.cache = f.StackTraceEnabled, f.newCache() }
+func (r *Reader) Agree(f WireFormat) {
+	r.StackTraces, r.tight, r.cache = f.StackTraceEnabled, f.TightEncodingEnabled, f.newCache()
+}
 
 // Size returns how many bytes the last frame took.
 func (r *Reader) Size() int { return r.size }
@@ -121,7 +140,7 @@ func (r *Reader) Read() (Command, error) {
 		return nil, err
 	}
 	r.size = 4 + size
-	r.c = coder{decoding: true, stackTraces: r.StackTraces, maxDepth: r.Limits.nesting(), names: &r.names, cache: r.cache}
+	r.c = coder{decoding: true, stackTraces: r.StackTraces, maxDepth: r.Limits.nesting(), names: &r.names, cache: r.cache, tight: r.tight}
 	if size--; size <= r.in.Size() {
 		r.c.buf, err = r.in.Peek(size)
 		_, _ = r.in.Discard(len(r.c.buf)) // the bytes stay in place until the next read

@@ -9,16 +9,11 @@ import (
 // open starts a nested object. It writes t, where 0 is null, or ignores it and reads. It returns the
 // type that is on the wire.
 func (c *coder) open(t Type) Type {
-	switch {
-	case c.decoding && c.get8() == 0:
+	if !c.flag(t != 0) {
 		return 0
-	case c.decoding:
-		return Type(c.get8())
-	case t == 0:
-		c.put8(0)
-	default:
-		c.buf = append(c.buf, 1, byte(t))
 	}
+	c.byte((*byte)(&t))
+	c.premarshalled(t)
 	return t
 }
 

@@ -1,5 +1,5 @@
-// Package openwire is the codec for version 12 of ActiveMQ's OpenWire protocol, in loose encoding.
-// The client and the broker share it.
+// Package openwire is the codec for version 12 of ActiveMQ's OpenWire protocol. The client
+// and the broker share it.
 //
 // A [Reader] turns a stream into commands, and an [Encoder] turns commands into frames. Each type
 // lists its fields once, in a method that serves both directions. The zero value of a string, id or

@@ -32,11 +32,13 @@ func (x *WireFormatInfo) fields(c *coder) {
 	c.bytes(&x.Properties)
 }
 
-// WireFormat is what one side offers, or what two sides have agreed. Tight encoding and
-// frames without a length need the consent of both sides, and this side never gives it.
+// WireFormat is what one side offers, or what two sides have agreed. Frames
+// without a length need the consent of both sides, and this side never gives it.
 type WireFormat struct {
 	StackTraceEnabled bool
 	TCPNoDelayEnabled bool
+	// TightEncodingEnabled packs booleans and shortens numbers.
+	TightEncodingEnabled bool
 	// CacheEnabled lets ids and destinations that come again be sent as numbers.
 	CacheEnabled bool
 	cacheSize    int
@@ -54,7 +56,7 @@ type WireFormat struct {
 // Info returns the frame that offers f.
 func (f WireFormat) Info() (*WireFormatInfo, error) {
 	properties := map[string]any{
-		"TightEncodingEnabled":             false,
+		"TightEncodingEnabled":             f.TightEncodingEnabled,
 		"CacheEnabled":                     f.CacheEnabled,
 		"SizePrefixDisabled":               false,
 		"StackTraceEnabled":                f.StackTraceEnabled,
@@ -103,6 +105,7 @@ func (f WireFormat) Merge(peer *WireFormatInfo) (WireFormat, error) {
 	}
 	f.StackTraceEnabled = f.StackTraceEnabled && properties["StackTraceEnabled"] == true
 	f.TCPNoDelayEnabled = f.TCPNoDelayEnabled && properties["TcpNoDelayEnabled"] == true
+	f.TightEncodingEnabled = f.TightEncodingEnabled && properties["TightEncodingEnabled"] == true
 	f.CacheEnabled = f.CacheEnabled && properties["CacheEnabled"] == true
 	if size, _ := properties["CacheSize"].(int32); f.CacheEnabled && size > 0 {
 		f.cacheSize = min(int(size), cacheSize)

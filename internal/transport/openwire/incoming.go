@@ -25,7 +25,7 @@ func (d *driver) Read() (err error) {
 		d.dispatch(md)
 		return nil
 	}
-	d.conn.Saw(socket.Prompt)
+	d.conn.Saw(socket.Prompt, d.reader.Size())
 	switch cmd := cmd.(type) {
 	case *wire.Response:
 		d.answer(cmd.CorrelationID, nil)
@@ -93,7 +93,7 @@ func (d *driver) dispatch(md *wire.MessageDispatch) {
 		resized = s.deferred || s.repeat
 		s.member, s.latest, s.deferred, s.repeat = t.source, t, false, false
 	}
-	d.conn.Saw(d.haste(s, m))
+	d.conn.Saw(d.haste(s, m), d.reader.Size())
 	d.mu.Unlock()
 	if resized {
 		d.link.Submit(resize{id}, nil)
@@ -113,13 +113,14 @@ func (d *driver) dispatch(md *wire.MessageDispatch) {
 }
 
 // A message is part of a backlog once it has waited backlogMillis at the broker. A window of
-// backlogWindow lets the broker go on sending while the socket gathers.
-const backlogMillis, backlogWindow = 100, 500
+// backlogWindow messages, or backlogBytes, lets the broker go on sending while the socket gathers.
+const backlogMillis, backlogWindow, backlogBytes = 100, 500, 4 << 20
 
 // haste needs d.mu.
 func (d *driver) haste(s *subscription, m *wire.Message) socket.Haste {
 	switch {
-	case s == nil || m == nil || s.window < backlogWindow || m.BrokerOutTime-m.BrokerInTime < backlogMillis:
+	case s == nil || m == nil || m.BrokerOutTime-m.BrokerInTime < backlogMillis,
+		s.window < backlogWindow && s.window*d.reader.Size() < backlogBytes:
 		return socket.Prompt
 	case len(d.pending) > 0:
 		return socket.BacklogBeforeAnswer

@@ -15,6 +15,8 @@ type Options struct {
 	SyncDispatch bool
 	// StackTraces adds the chain of Java causes to the text of the broker's errors.
 	StackTraces bool
+	// Loose turns tight encoding off.
+	Loose bool
 	// NoCache turns the marshal cache off, so that each frame can be read by itself.
 	NoCache bool
 	// NoKeepAlive sends no keep-alives, although the broker's are still expected.

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
+	"time"
 
 	wire "github.com/gojms/gojms/internal/openwire"
 	"github.com/gojms/gojms/internal/transport/socket"
@@ -14,20 +16,34 @@ import (
 // New returns a transport to the broker that o describes.
 func New(o Options) jms.Transport {
 	o.Options = o.WithDefaults()
-	return &transport{o}
+	return &transport{options: o}
 }
 
-type transport struct{ options Options }
+type transport struct {
+	options Options
+	// flapping means that the broker has ended the last link within flapTime. ActiveMQ does so whenever it
+	// has a header to deliver that is too long for tight encoding, so the next links do without that.
+	flapping atomic.Bool
+}
+
+const flapTime = 10 * time.Second
 
 // String returns the broker's address.
 func (t *transport) String() string { return t.options.Address }
 
 // Dial implements [jms.Transport].
 func (t *transport) Dial(ctx context.Context, hello jms.Hello) (jms.Link, error) {
+	opened, lost := time.Now(), hello.Events.Lost
+	hello.Events.Lost = func(cause error) {
+		if !errors.Is(cause, jms.ErrClosed) {
+			t.flapping.Store(time.Since(opened) < flapTime)
+		}
+		lost(cause)
+	}
 	d := newDriver(&t.options, hello)
 	var format wire.WireFormat
 	conn, err := socket.Dial(ctx, t.options.Options, socket.OpenWire, func(c *socket.Conn) (err error) {
-		if format, err = d.negotiate(c); err != nil {
+		if format, err = d.negotiate(c, !t.options.Loose && !t.flapping.Load()); err != nil {
 			return err
 		}
 		return d.login(c, hello.Reconnect)
@@ -65,10 +81,11 @@ func capabilities(maxMessageSize int) jms.Capabilities {
 const platform = "Go\n\n\x00"
 
 // negotiate exchanges wire formats, and sets the codec to what was agreed.
-func (d *driver) negotiate(c *socket.Conn) (wire.WireFormat, error) {
+func (d *driver) negotiate(c *socket.Conn, tight bool) (wire.WireFormat, error) {
 	o := d.options
 	offer := wire.WireFormat{
 		StackTraceEnabled:         true, // only the cause in a failed commit's trace is sure to say why
+		TightEncodingEnabled:      tight,
 		CacheEnabled:              !o.NoCache,
 		TCPNoDelayEnabled:         !o.Nagle,
 		MaxFrameSize:              int64(o.MaxFrameSize),

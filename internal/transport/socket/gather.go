@@ -12,8 +12,10 @@ import (
 const (
 	// gatherWait is the most that gathering delays a byte, and briefWait the most while an answer is due.
 	gatherWait, briefWait = 5 * time.Millisecond, 2 * time.Millisecond
-	// gatherBytes is the most that it collects. Reads of an eighth of that are large enough without it.
+	// gatherBytes is what it collects. Reads of an eighth of that are large enough without it.
 	gatherBytes = 128 << 10
+	// From a backlog of large messages it collects gatherFrames, up to mostBytes.
+	gatherFrames, mostBytes = 16, 1 << 20
 	// A flood is floodReads small reads within half of gatherWait.
 	floodReads = 16
 	// A spell in a flood that ends before it has brought this much, in marks, was a mistake.
@@ -36,9 +38,9 @@ const (
 )
 
 // Saw tells the socket of a frame that has been read. A driver that calls it does so for every frame.
-func (c *Conn) Saw(h Haste) {
+func (c *Conn) Saw(h Haste, size int) {
 	if g := c.gatherer; g != nil {
-		g.haste = max(g.haste, h)
+		g.haste, g.frame = max(g.haste, h), size
 	}
 }
 
@@ -59,7 +61,8 @@ type gatherer struct {
 	since        time.Time // of the first of those reads
 
 	haste   Haste // the greatest among the frames of the last read
-	last    int   // its size
+	frame   int   // the size of the last of them
+	last    int   // the size of that read
 	held    bool  // a spell for a backlog delayed it
 	backlog int   // reads in a row that brought nothing else
 
@@ -107,8 +110,8 @@ func (g *gatherer) review() error {
 		}
 	case g.mark > 0:
 	case haste == Backlog:
-		if g.backlog++; g.backlog >= 2 && (g.held || g.last < gatherBytes/8) {
-			g.start(gatherBytes, gatherWait, false)
+		if g.backlog++; g.backlog >= 2 {
+			g.start(min(max(gatherFrames*g.frame, gatherBytes), mostBytes), gatherWait, false)
 		}
 	case g.held: // the answer may be next
 		g.judge(false)
