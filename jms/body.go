@@ -33,6 +33,11 @@ func (m *Message) bodyCopy(want BodyKind) (Body, error) {
 	if m.Kind() != want {
 		return Body{}, fmt.Errorf("the body is %s, not %s", m.Kind(), want)
 	}
+	if l := m.lazy; l != nil && l.decodeBody != nil && (want == MapBody || want == StreamBody) {
+		if body, err := l.decodeBody(); err == nil { // no dearer than a copy, and it may be all that is needed
+			return body, nil
+		}
+	}
 	body, err := m.Body()
 	if err != nil {
 		return Body{}, err
@@ -40,7 +45,7 @@ func (m *Message) bodyCopy(want BodyKind) (Body, error) {
 	if want == TextBody {
 		return body, nil
 	}
-	return new(copier).body(body)
+	return new(copier).body(body, nil)
 }
 
 // Text returns the body of a text message. For any other kind it returns an error.

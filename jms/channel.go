@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"time"
+
+	"github.com/gojms/gojms/internal/timeout"
 )
 
 // channel is a role that one socket plays for a connection. It outlives the links that fill it.
@@ -74,7 +76,7 @@ func (ch *channel) open() {
 func (c *Connection) await(ctx context.Context, ch *channel) (*link, error) {
 	if ch.link == nil && c.cfg.ConnectWait > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, c.cfg.ConnectWait, timeoutErr(c.cfg.ConnectWait))
+		ctx, cancel = context.WithTimeoutCause(ctx, c.cfg.ConnectWait, timeout.Error(c.cfg.ConnectWait))
 		defer cancel()
 	}
 	for failures := c.failures; ; {

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/gojms/gojms/internal/timeout"
 )
 
 // Connection is a program's tie to a broker. It is safe for concurrent use, and one is enough for
@@ -29,6 +31,7 @@ type Connection struct {
 	goroutines  sync.WaitGroup
 	completions runner[completion]
 	notices     runner[notice]
+	spareJobs   sync.Pool // not shared, since a job's channel belongs to one synctest bubble
 
 	// mu guards the rest, and all the state of the connection's sessions, consumers and
 	// transactions. It is taken before a link's own locks, and never held around user code or I/O.
@@ -162,7 +165,7 @@ func (c *Connection) exec(ctx context.Context, cmd Command) error {
 // due, gives all other messages back to the broker and disconnects. When ctx ends it stops waiting,
 // fails what is left and returns an error. It may be called again, and concurrently.
 func (c *Connection) Close(ctx context.Context) error {
-	ctx, cancel := withDefaultTimeout(ctx, c.cfg.CloseTimeout)
+	ctx, cancel := timeout.Default(ctx, c.cfg.CloseTimeout)
 	defer cancel()
 	c.mu.Lock()
 	if c.closing {
@@ -260,7 +263,7 @@ func (c *Connection) now() time.Duration { return time.Since(c.epoch) }
 
 // bounded gives ctx the send timeout if it has no deadline.
 func (c *Connection) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
-	return withDefaultTimeout(ctx, c.cfg.SendTimeout)
+	return timeout.Default(ctx, c.cfg.SendTimeout)
 }
 
 // sleep lets go of the lock until wake fires, or ctx ends and it returns why.

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/gojms/gojms/internal/timeout"
 )
 
 // Consumer receives from a destination, through one subscription that any number of goroutines can
@@ -180,7 +182,7 @@ func (k *Consumer) finishWork(ctx context.Context) (err error) {
 			err = fmt.Errorf("%d handlers are still running: %w", k.busy, err)
 		}
 	}
-	ctx, cancel := withDefaultTimeout(ctx, c.cfg.CloseTimeout)
+	ctx, cancel := timeout.Default(ctx, c.cfg.CloseTimeout)
 	defer cancel()
 	for err == nil && k.counts[settling] > 0 {
 		if err = c.sleep(ctx, k.changed.next()); err != nil {

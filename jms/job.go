@@ -42,8 +42,9 @@ type job struct {
 	// gathered is set if the pipeline waits for this job's caller to wake.
 	gathered bool
 
-	// holders counts those who have yet to let go of a job from newJob: the connection, and a caller
+	// A job with a home goes back there once its holders have let go: the connection, and a caller
 	// that waits. The connection does so only after a clean answer, since otherwise a link may still have it.
+	home    *sync.Pool
 	holders atomic.Int32
 }
 
@@ -55,21 +56,21 @@ type manner struct {
 	unconfirmed bool
 }
 
-var spareJobs = sync.Pool{New: func() any { return new(job) }}
-
-func newJob() *job {
-	j := spareJobs.Get().(*job)
+func (c *Connection) newJob() *job {
+	j, ok := c.spareJobs.Get().(*job)
+	if !ok {
+		j = new(job)
+	}
 	j.holders.Store(1)
-	j.sends = j.single[:0]
+	j.home, j.sends = &c.spareJobs, j.single[:0]
 	return j
 }
 
 func (j *job) letGo() {
-	if j.holders.Add(-1) == 0 {
-		result := j.result
+	if home, result := j.home, j.result; home != nil && j.holders.Add(-1) == 0 {
 		*j = job{}
 		j.result = result
-		spareJobs.Put(j)
+		home.Put(j)
 	}
 }
 

@@ -68,31 +68,6 @@ func (l *link) guard(done func(error)) func(error) {
 	return func(err error) { l.locked(func() { done(err) }) }
 }
 
-// pacedLimit bounds the paced commands that are unanswered. A burst of requests, such as a thousand
-// listeners starting, can overrun ActiveMQ's small receive buffer while it is busy delivering. Linux
-// 6.18 then ignores this side's TCP acknowledgements, and the socket never moves again.
-const pacedLimit = 16
-
-// pace is submit for commands that come in bursts. They keep their order among themselves.
-func (l *link) pace(cmd Command, done func(error)) {
-	send := func() {
-		l.submit(cmd, func(err error) {
-			if l.held.Len() > 0 {
-				l.held.PopFront()()
-			} else {
-				l.paced--
-			}
-			done(err)
-		})
-	}
-	if l.paced == pacedLimit {
-		l.held.PushBack(send)
-		return
-	}
-	l.paced++
-	send()
-}
-
 // call sends cmd, and lets go of the lock until the answer comes.
 func (l *link) call(ctx context.Context, cmd Command) error {
 	answer := make(chan error, 1)

@@ -2,6 +2,7 @@ package jms_test
 
 import (
 	"math"
+	"strings"
 	"testing"
 	"time"
 
@@ -64,4 +65,50 @@ func TestACloneHasItsOwnProperties(t *testing.T) {
 	_, ok := msg.Property("p")
 	assert.True(t, ok)
 	assert.NotContains(t, msg.String(), "secret")
+}
+
+func TestAMessageCanBeResetBetweenSends(t *testing.T) {
+	withRig(t, func(r *rig) {
+		msg := jms.NewTextMessage("first")
+		require.NoError(r, msg.SetProperty("n", 1))
+		require.NoError(r, r.conn.SendAsync(r.ctx, orders, msg, nil))
+		msg.Reset(jms.Body{Kind: jms.TextBody, Text: "second"})
+		require.NoError(r, r.conn.Send(r.ctx, orders, msg))
+
+		k := r.consumer(jms.AutoAck, orders, jms.ConsumerConfig{})
+		first, second := r.receive(k), r.receive(k)
+		assert.Equal(r, []string{"first", "second"}, r.texts(first, second))
+		n, _ := first.Property("n")
+		assert.Equal(r, int64(1), n)
+		_, has := second.Property("n")
+		assert.False(r, has)
+		assert.Panics(r, func() { first.Reset(jms.Body{}) })
+	})
+}
+
+func TestEachMapOfAReceivedMessageIsTheCallersOwn(t *testing.T) {
+	withRig(t, func(r *rig) {
+		sent := map[string]any{"data": []byte("abc"), "name": "x"}
+		require.NoError(r, r.conn.Send(r.ctx, orders, jms.NewMapMessage(sent)))
+		msg := r.receive(r.consumer(jms.AutoAck, orders, jms.ConsumerConfig{}))
+		for range 2 {
+			entries, err := msg.Map()
+			require.NoError(r, err)
+			require.Equal(r, sent, entries)
+			clear(entries["data"].([]byte))
+			delete(entries, "name")
+		}
+	})
+}
+
+// ActiveMQ drops a link on which it cannot write a header, as happens to a long one in tight encoding.
+func TestAHeaderTooLongForTightEncodingStillArrives(t *testing.T) {
+	withRig(t, func(r *rig) {
+		msg, id := jms.NewTextMessage("long"), strings.Repeat("x", 40_000)
+		msg.SetCorrelationID(id)
+		k := r.consumer(jms.AutoAck, orders, jms.ConsumerConfig{})
+		elapse(time.Minute)
+		require.NoError(r, r.broker.Publish(orders, msg))
+		assert.Equal(r, id, r.receive(k).CorrelationID())
+	})
 }

@@ -18,18 +18,22 @@ type outgoing struct {
 	size      int
 	scheduled bool
 	original  *Message // if its id was chosen, to be told the broker's
-	// These back a body of bytes and the properties, and are used again with the rest.
-	buffer []byte
-	fields map[string]any
+	spare
+}
+
+// spare backs a body of bytes, a map body and the properties, and is used again.
+type spare struct {
+	buffer          []byte
+	entries, fields map[string]any
 }
 
 var spareOutgoing = sync.Pool{New: func() any { return new(outgoing) }}
 
 // recycle gives o up. No link may have it any more.
 func (o *outgoing) recycle() {
-	buffer, fields := o.buffer, emptied(o.fields)
+	kept := spare{o.buffer, emptied(o.entries), emptied(o.fields)}
 	*o = outgoing{}
-	o.buffer, o.fields = buffer, fields
+	o.spare = kept
 	spareOutgoing.Put(o)
 }
 
@@ -98,9 +102,10 @@ func (o *outgoing) copyContents() (err error) {
 		o.Body, cp.size = Body{Kind: BytesBody, Bytes: o.buffer}, cp.size+len(data)
 	} else {
 		o.buffer = refill(o.buffer, nil)
-		if o.Body, err = cp.body(o.Body); err != nil {
+		if o.Body, err = cp.body(o.Body, o.entries); err != nil {
 			return err
 		}
+		o.entries = o.Body.Map
 	}
 	o.scheduled = o.Schedule != nil
 	if len(o.Properties) == 0 {
@@ -137,7 +142,7 @@ func (o *outgoing) checkScheduleProperties() (err error) {
 func (ch *channel) number(o *outgoing) *outgoing {
 	if o.Sequence != 0 {
 		o = new(*o)
-		o.buffer, o.fields = nil, nil
+		o.spare = spare{}
 	}
 	ch.sequence++
 	o.Sequence = ch.sequence

@@ -115,10 +115,8 @@ func (p *pipeline) run(ctx context.Context, j *job) error {
 	if j.awaited = true; j.result == nil {
 		j.result = make(chan error, 1)
 	}
-	if j.holders.Load() > 0 {
-		j.holders.Add(1)
-		defer j.letGo()
-	}
+	j.holders.Add(1)
+	defer j.letGo()
 	if _, ok := ctx.Deadline(); !ok && !j.patient {
 		j.timeout = c.cfg.SendTimeout
 	}

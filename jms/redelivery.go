@@ -81,7 +81,8 @@ func (p RedeliveryPolicy) DelayAfter(attempt int) time.Duration {
 	return time.Duration(min(wait, limit))
 }
 
-func (p RedeliveryPolicy) exhausted(failures int) bool {
+// Exhausted reports whether a message that has failed that often is to have no more attempts.
+func (p RedeliveryPolicy) Exhausted(failures int) bool {
 	return p.MaxDeliveries != Unlimited && failures >= cmp.Or(p.MaxDeliveries, 7)
 }
 

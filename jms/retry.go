@@ -95,7 +95,7 @@ func (k *Consumer) fail(d *delivery, cause error) {
 	b.failures++
 	k.totals.Failed++
 	d.alone = true
-	if IsPermanent(cause) || k.cfg.Redelivery.exhausted(b.failures) {
+	if IsPermanent(cause) || k.cfg.Redelivery.Exhausted(b.failures) {
 		b.verdict = verdict(b.failures, cause)
 		k.deadLetter(d)
 		return
@@ -142,5 +142,5 @@ func (m *Message) Attempt() int {
 
 // FinalAttempt reports whether the message is dead-lettered if it fails now.
 func (m *Message) FinalAttempt() bool {
-	return m.delivery != nil && m.delivery.consumer.cfg.Redelivery.exhausted(m.Attempt())
+	return m.delivery != nil && m.delivery.consumer.cfg.Redelivery.Exhausted(m.Attempt())
 }

@@ -46,7 +46,7 @@ func (c *Connection) SendBatch(ctx context.Context, dest Destination, msgs []*Me
 }
 
 func (c *Connection) send(ctx context.Context, dest Destination, how manner, msgs ...*Message) error {
-	j := newJob()
+	j := c.newJob()
 	j.manner, j.dest, j.queued = how, dest.bare(), time.Now()
 	j.sends = slices.Grow(j.sends, len(msgs))
 	for i, msg := range msgs {

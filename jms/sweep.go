@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/gojms/gojms/internal/timeout"
 )
 
 // The sweeper is one timer that stands for every send's, and runs only while there are sends.
@@ -63,11 +65,11 @@ func (c *Connection) overdue(j *job, now time.Time) error {
 	wait := c.cfg.ConnectWait
 	switch {
 	case j.timeout > 0 && now.Sub(j.queued) >= j.timeout:
-		return c.explain(timeoutErr(j.timeout))
+		return c.explain(timeout.Error(j.timeout))
 	case c.main.link != nil || j.written:
 		return nil
 	case wait > 0 && !j.patient && now.Sub(j.queued) >= wait && now.Sub(c.downSince) >= wait:
-		return c.explain(timeoutErr(wait))
+		return c.explain(timeout.Error(wait))
 	}
 	return j.obstacle(nil)
 }

@@ -76,8 +76,9 @@ type Delivery struct {
 	More bool
 	// DecodeProperties, if not nil, stands in for Properties. It is called at most once, on first use.
 	DecodeProperties func() (map[string]any, error)
-	// DecodeBody does the same for Body, whose Kind is set already. With an error it returns the
-	// content as it came, as a BytesBody, so that a dead letter can still carry it.
+	// DecodeBody stands in for Body, whose Kind is set already. With an error it returns the content
+	// as it came, as a BytesBody, so that a dead letter can still carry it. For a map or a stream it may
+	// be called again, and concurrently, and each result is the caller's own.
 	DecodeBody func() (Body, error)
 }
 

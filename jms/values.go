@@ -109,7 +109,8 @@ func (c *copier) fields(out, in map[string]any, depth int) (map[string]any, erro
 	return out, nil
 }
 
-func (c *copier) body(in Body) (out Body, err error) {
+// body copies a map into entries, which is empty or nil.
+func (c *copier) body(in Body, entries map[string]any) (out Body, err error) {
 	out.Kind = in.Kind
 	switch in.Kind {
 	case NoBody:
@@ -120,7 +121,7 @@ func (c *copier) body(in Body) (out Body, err error) {
 		c.size += len(in.Bytes)
 		out.Bytes = bytes.Clone(in.Bytes)
 	case MapBody:
-		if out.Map, err = c.fields(nil, in.Map, 1); err != nil {
+		if out.Map, err = c.fields(entries, in.Map, 1); err != nil {
 			err = fmt.Errorf("map entry %w", err)
 		}
 	case StreamBody:

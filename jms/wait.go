@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 )
 
 // signal wakes all who wait for something to change. The connection's lock guards it.
@@ -23,17 +22,6 @@ func (s *signal) broadcast() {
 		close(s.ch)
 		s.ch = nil
 	}
-}
-
-func timeoutErr(d time.Duration) error {
-	return fmt.Errorf("waited %v: %w", d, context.DeadlineExceeded)
-}
-
-func withDefaultTimeout(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
-	if _, ok := ctx.Deadline(); ok {
-		return ctx, func() {}
-	}
-	return context.WithTimeoutCause(ctx, d, timeoutErr(d))
 }
 
 // contextErr returns an error that matches both ctx.Err and the cause, or nil if ctx is alive.

@@ -73,7 +73,10 @@ func (k *Consumer) mostPrefetch() int {
 	if k.volatile() {
 		limit, bytes = volatilePrefetch, 2*prefetchBytes
 	}
-	return max(min(limit, bytes/max(k.window.size, 1)), k.leastPrefetch())
+	if size := k.window.size; int64(size)*int64(limit) > int64(bytes) {
+		limit = bytes / size
+	}
+	return max(limit, k.leastPrefetch())
 }
 
 func (w *window) weigh(size int) {

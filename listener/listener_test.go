@@ -278,3 +278,15 @@ func TestAPoolShrinksToWhatALightLoadNeeds(t *testing.T) {
 		assert.Equal(t, 2, l.Stats().Workers, "one, and a spare")
 	})
 }
+
+func TestNoLocalLeavesOutTheConnectionsOwn(t *testing.T) {
+	bubble.Run(t, func(t *testing.T, b *mqtest.Broker, conn *jms.Connection) {
+		var seen record[string]
+		c := listener.New(conn)
+		listener.Handle(c, news, seen.handle, listener.NoLocal())
+		start(t, c)
+		require.NoError(t, template.New(conn).Send(t.Context(), news, "own"))
+		require.NoError(t, b.Publish(news, jms.NewTextMessage("another's")))
+		assert.Equal(t, []string{"another's"}, seen.all())
+	})
+}

@@ -18,8 +18,6 @@ type settings struct {
 	onError     func(error)
 }
 
-const defaultAttempts = 7
-
 var defaults = settings{name: "gojms_outbox", poll: time.Second, lease: 10 * time.Second}
 
 func (s settings) validate() error {

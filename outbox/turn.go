@@ -1,7 +1,6 @@
 package outbox
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -135,7 +134,7 @@ func (t *turn) fail(r row, cause error) error {
 	if !passing(cause) {
 		r.attempts++
 		wait = t.retries.DelayAfter(r.attempts)
-		park = t.retries.MaxDeliveries != jms.Unlimited && r.attempts >= cmp.Or(t.retries.MaxDeliveries, defaultAttempts)
+		park = t.retries.Exhausted(r.attempts)
 	}
 	if !park {
 		defer t.onError(fmt.Errorf("outbox: message %s holds back %s until its next attempt: %w", r.id, r.destination, cause))

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/gojms/gojms/internal/schedule"
+	"github.com/gojms/gojms/internal/timeout"
 	"github.com/gojms/gojms/jms"
 )
 
@@ -24,16 +26,13 @@ type Job struct {
 
 var schedulerManagement = jms.Topic("ActiveMQ.Scheduler.Management")
 
-const (
-	propertyAction = "AMQ_SCHEDULER_ACTION"
-	propertyJobID  = "scheduledJobId"
-)
+const propertyAction = "AMQ_SCHEDULER_ACTION"
 
 // Jobs lists all of the broker's scheduled messages, whoever sent them. Only ActiveMQ can, with its
 // scheduler on; elsewhere the error matches [jms.ErrUnsupported]. If ctx has no deadline it waits
 // 30 s at most. The broker leaves out a job that is older than its message's [TTL].
 func (t *Template) Jobs(ctx context.Context) ([]Job, error) {
-	ctx, cancel := bounded(t.conn.WithoutTx(ctx), defaultWait)
+	ctx, cancel := timeout.Default(t.conn.WithoutTx(ctx), defaultWait)
 	defer cancel()
 	jobs, err := t.jobs(ctx)
 	if err != nil {
@@ -103,14 +102,14 @@ func jobOf(msg *jms.Message) Job {
 		return n
 	}
 	return Job{
-		ID:          text(propertyJobID),
+		ID:          text(schedule.JobID),
 		Destination: msg.OriginalDestination(),
 		Message:     msg,
 		Schedule: jms.Schedule{
-			Delay:  time.Duration(number("AMQ_SCHEDULED_DELAY")) * time.Millisecond,
-			Period: time.Duration(number("AMQ_SCHEDULED_PERIOD")) * time.Millisecond,
-			Repeat: int(number("AMQ_SCHEDULED_REPEAT")),
-			Cron:   text("AMQ_SCHEDULED_CRON"),
+			Delay:  time.Duration(number(schedule.Delay)) * time.Millisecond,
+			Period: time.Duration(number(schedule.Period)) * time.Millisecond,
+			Repeat: int(number(schedule.Repeat)),
+			Cron:   text(schedule.Cron),
 		},
 	}
 }
@@ -121,10 +120,10 @@ func (t *Template) CancelJob(ctx context.Context, id string) error {
 	if id == "" {
 		return errors.New("cancel a scheduled job: the id is empty")
 	}
-	ctx, cancel := bounded(t.conn.WithoutTx(ctx), defaultWait)
+	ctx, cancel := timeout.Default(t.conn.WithoutTx(ctx), defaultWait)
 	defer cancel()
 	request := jms.NewEmptyMessage()
-	err := cmp.Or(request.SetProperty(propertyJobID, id), t.checkScheduler(ctx))
+	err := cmp.Or(request.SetProperty(schedule.JobID, id), t.checkScheduler(ctx))
 	if err == nil {
 		err = t.manage(ctx, "REMOVE", request)
 	}

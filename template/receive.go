@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 
+	"github.com/gojms/gojms/internal/timeout"
 	"github.com/gojms/gojms/jms"
 )
 
@@ -15,7 +16,7 @@ func Receive[T any](ctx context.Context, t *Template, dest jms.Destination, opts
 	if t.err != nil {
 		return zero, t.err
 	}
-	ctx, cancel := bounded(ctx, t.wait)
+	ctx, cancel := timeout.Default(ctx, t.wait)
 	defer cancel()
 	var accepted *jms.Message
 	call := &Call{Op: OpReceive, Destination: dest, selector: selectorOf(opts)}

@@ -7,18 +7,12 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/gojms/gojms/internal/timeout"
 	"github.com/gojms/gojms/jms"
 )
 
 // defaultWait bounds a call that waits for an answer, if its context has no deadline.
 const defaultWait = 30 * time.Second
-
-func bounded(ctx context.Context, wait time.Duration) (context.Context, context.CancelFunc) {
-	if _, ok := ctx.Deadline(); ok || wait == 0 {
-		return ctx, func() {}
-	}
-	return context.WithTimeout(ctx, wait)
-}
 
 // Request sends request, waits for the reply and returns it as a T. If ctx has no deadline it waits
 // 30 s at most, and a reply that comes too late is dropped. It never joins a transaction, since
@@ -58,7 +52,7 @@ func Request[T any](ctx context.Context, t *Template, dest jms.Destination, requ
 }
 
 func (t *Template) request(ctx context.Context, call *Call) (*jms.Message, error) {
-	ctx, cancel := bounded(ctx, cmp.Or(t.wait, defaultWait))
+	ctx, cancel := timeout.Default(ctx, cmp.Or(t.wait, defaultWait))
 	defer cancel()
 	msg := call.Messages[0]
 	if msg.ID() == "" || msg.CorrelationID() == "" {

@@ -236,3 +236,24 @@ func TestABadDefaultFailsABrowse(t *testing.T) {
 	require.Len(t, errs, 1)
 	assert.ErrorContains(t, errs[0], "priority")
 }
+
+func TestOneSendsOptionsAndBodyReachNoOther(t *testing.T) {
+	bubble.Run(t, func(t *testing.T, b *mqtest.Broker, conn *jms.Connection) {
+		tpl, ctx := template.New(conn), t.Context()
+		for range 20 {
+			require.NoError(t, tpl.Send(ctx, orders, map[string]any{"old": true}, template.Property("region", "eu"), template.Priority(9),
+				template.TTL(time.Hour), template.NonPersistent(), template.ReplyTo(orders), template.CorrelationID("c"), template.Group("g")))
+			require.NoError(t, tpl.Send(ctx, orders, map[string]any{"new": true}))
+			msgs, err := b.Take(ctx, orders, 2)
+			require.NoError(t, err)
+			got, err := msgs[1].Envelope()
+			require.NoError(t, err)
+			assert.Empty(t, got.Properties)
+			assert.Equal(t, jms.Envelope{
+				ID: got.ID, Sequence: got.Sequence, Timestamp: got.Timestamp, Properties: got.Properties,
+				Destination: orders, Persistent: true, Priority: jms.DefaultPriority,
+				Body: jms.Body{Kind: jms.MapBody, Map: map[string]any{"new": true}},
+			}, got)
+		}
+	})
+}

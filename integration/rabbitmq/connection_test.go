@@ -107,8 +107,8 @@ func TestAListenerOnAnExchangeSeesEachKey(t *testing.T) {
 	for _, key := range []string{"eu.billing.error", "eu.billing.info", "error"} {
 		c.send(rabbitmq.Exchange(name, key), "x")
 	}
-	assert.Equal(t, "eu.billing.error", await(t, keys))
-	assert.Equal(t, "error", await(t, keys))
+	assert.Equal(t, "eu.billing.error", testkit.Await(t, keys))
+	assert.Equal(t, "error", testkit.Await(t, keys))
 }
 
 func TestQueuesOfOtherProgramsAreUsedAsTheyAre(t *testing.T) {
@@ -138,7 +138,7 @@ func TestQueuesOfOtherProgramsAreUsedAsTheyAre(t *testing.T) {
 			testkit.Listen(t, container)
 			require.NoError(t, template.SendBatch(c.ctx, c.Template, queue, []string{"bad", "good"}))
 			for _, want := range []string{"bad", "bad", "bad", "bad", "good"} { // retries do not count against a delivery limit
-				assert.Equal(t, want, await(t, handled))
+				assert.Equal(t, want, testkit.Await(t, handled))
 			}
 			assert.Equal(t, "bad", c.receive(dead))
 			declare()
@@ -173,7 +173,7 @@ func TestAMessagePastTheLimitStaysOnTheBroker(t *testing.T) {
 	session, err := strict.NewSession(jms.AutoAck)
 	require.NoError(t, err)
 	go session.NewConsumer(c.ctx, queue, jms.ConsumerConfig{}) //nolint:errcheck // the link may end before the answer comes
-	assert.ErrorContains(t, await(t, losses), "300000 bytes, and the frame size limit is 200000")
+	assert.ErrorContains(t, testkit.Await(t, losses), "300000 bytes, and the frame size limit is 200000")
 	require.NoError(t, strict.Close(c.ctx))
 	assert.Equal(t, large, c.receive(queue))
 }
@@ -193,9 +193,9 @@ func TestWorkIsSharedFairly(t *testing.T) {
 	for i := range 100 {
 		require.NoError(t, c.SendAsync(c.ctx, queue, fmt.Sprint(i), nil))
 	}
-	assert.Equal(t, "0", await(t, stuck))
+	assert.Equal(t, "0", testkit.Await(t, stuck))
 	testkit.Listen(t, quick)
 	for i := 1; i < 100; i++ {
-		assert.Equal(t, fmt.Sprint(i), await(t, handled))
+		assert.Equal(t, fmt.Sprint(i), testkit.Await(t, handled))
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gojms/gojms/integration/servers"
+	"github.com/gojms/gojms/integration/testkit"
 	"github.com/gojms/gojms/jms"
 	"github.com/gojms/gojms/rabbitmq"
 )
@@ -120,7 +121,7 @@ func TestAPullTakesOneMessageAndNoMore(t *testing.T) {
 		assert.Equal(t, []string{"1", "2"}, other.takeAll(queue))
 
 		r.must(wait, &jms.Pull{Subscription: id})
-		assert.Equal(t, id, await(t, r.drained))
+		assert.Equal(t, id, testkit.Await(t, r.drained))
 		other.fill(queue, 1)
 		assert.Equal(t, []string{"0"}, other.takeAll(queue), "the pull that waited was withdrawn")
 	})

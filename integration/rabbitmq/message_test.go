@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gojms/gojms/integration/servers"
+	"github.com/gojms/gojms/integration/testkit"
 	"github.com/gojms/gojms/jms"
 	"github.com/gojms/gojms/rabbitmq"
 )
@@ -124,7 +125,7 @@ func TestAnotherClientGetsItsDirectReply(t *testing.T) {
 	reply := r.text(r.next().ReplyTo, "pong")
 	reply.Properties = map[string]any{"n": int32(1)}
 	r.must(reply)
-	got := await(t, replies)
+	got := testkit.Await(t, replies)
 	assert.Equal(t, "pong", string(got.Body))
 	assert.Equal(t, "text/plain", got.ContentType)
 	assert.Equal(t, amqp091.Table{"n": int32(1)}, got.Headers)

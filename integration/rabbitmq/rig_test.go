@@ -31,17 +31,6 @@ func bounded(t *testing.T) context.Context {
 	return ctx
 }
 
-func await[T any](t *testing.T, c <-chan T) T {
-	t.Helper()
-	select {
-	case v := <-c:
-		return v
-	case <-time.After(patience):
-		require.FailNow(t, "nothing came")
-		panic("unreachable")
-	}
-}
-
 func shared(t *testing.T) *servers.Server { return servers.Shared(t, servers.RabbitMQ{}) }
 
 // plainClient returns a channel of another AMQP client.

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gojms/gojms/integration/servers"
+	"github.com/gojms/gojms/integration/testkit"
 	"github.com/gojms/gojms/jms"
 	"github.com/gojms/gojms/rabbitmq"
 )
@@ -45,8 +46,8 @@ func TestPipelinedSendsEachGetTheirOwnAnswer(t *testing.T) {
 			want = append(want, ok.Body.Text)
 			sent, failed := r.start(ok), r.start(refused)
 			checks = append(checks, func() {
-				assert.NoError(t, await(t, sent))
-				assertRefused(t, await(t, failed), class)
+				assert.NoError(t, testkit.Await(t, sent))
+				assertRefused(t, testkit.Await(t, failed), class)
 			})
 		}
 	}
@@ -67,7 +68,7 @@ func TestThousandsOfReturnsAreAllReported(t *testing.T) {
 		stage.Messages = append(stage.Messages, &r.text(nowhere, "x").Envelope)
 	}
 	for _, result := range results {
-		assertRefused(t, await(t, result), "NO_ROUTE")
+		assertRefused(t, testkit.Await(t, result), "NO_ROUTE")
 	}
 	r.must(stage)
 	assertRefused(t, r.try(&jms.Commit{}), "NO_ROUTE")
@@ -79,9 +80,9 @@ func TestAnExchangeDeletedMidStreamFailsOnlyItsOwnSends(t *testing.T) {
 	r.must(&rabbitmq.DeclareExchange{Name: exchange, Kind: rabbitmq.Fanout}, r.text(doomed, "x"), r.text(queue, "0"),
 		&rabbitmq.DeleteExchange{Name: exchange})
 	before, refused, after := r.start(r.text(queue, "1")), r.start(r.text(doomed, "x")), r.start(r.text(queue, "2"))
-	assert.NoError(t, await(t, before))
-	assertRefused(t, await(t, refused), "NOT_FOUND")
-	assert.NoError(t, await(t, after))
+	assert.NoError(t, testkit.Await(t, before))
+	assertRefused(t, testkit.Await(t, refused), "NOT_FOUND")
+	assert.NoError(t, testkit.Await(t, after))
 	assert.Equal(t, []string{"0", "1", "2"}, slices.Compact(r.takeAll(queue)), "one that was in doubt may be repeated")
 }
 
@@ -97,7 +98,7 @@ func TestASendThatArrivedBeforeItsExchangeWentIsNotCalledRefused(t *testing.T) {
 	require.NoError(t, other.ExchangeDelete(exchange, false, false))
 	outcomes := make([]error, len(results))
 	for i, result := range results {
-		outcomes[i] = await(t, result)
+		outcomes[i] = testkit.Await(t, result)
 	}
 	arrived := r.takeAll(queue)
 	for i, err := range outcomes {
@@ -279,7 +280,7 @@ func TestCommitSendsNothingIfItsInputHasGone(t *testing.T) {
 	id := r.subscribe(input, 1)
 	tags := r.expect("0")
 	r.must(&rabbitmq.DeleteQueue{Name: input.Name()})
-	assert.ErrorContains(t, await(t, r.cancelled), "was deleted")
+	assert.ErrorContains(t, testkit.Await(t, r.cancelled), "was deleted")
 	r.must(stage(r.text(output, "x")))
 	assert.ErrorIs(t, r.try(&jms.Commit{Acks: []jms.Ack{{Subscription: id, Tags: tags}}}), jms.ErrStale)
 	assert.Empty(t, r.takeAll(output))

@@ -115,7 +115,7 @@ func testAlarm(t *testing.T, s *servers.Server) {
 	}
 	require.NoError(t, c.SendAsync(c.ctx, queue, "during", func(err error) { held <- err }))
 	for !c.conn.Status().Blocked {
-		await(t, events)
+		testkit.Await(t, events)
 	}
 	err = c.Send(briefly(), queue, "doubtful")
 	assert.ErrorIs(t, err, context.DeadlineExceeded)
@@ -126,7 +126,7 @@ func testAlarm(t *testing.T, s *servers.Server) {
 	listener.Handle(container, queue, func(_ context.Context, text string) error { handled <- text; return nil })
 	testkit.Listen(t, container)
 	for range backlog {
-		assert.Equal(t, "before", await(t, handled))
+		assert.Equal(t, "before", testkit.Await(t, handled))
 	}
 	assert.NoError(t, c.conn.Ping(c.ctx))
 
@@ -136,10 +136,10 @@ func testAlarm(t *testing.T, s *servers.Server) {
 	assert.ErrorIs(t, leaving.Close(briefly()), context.DeadlineExceeded)
 
 	control(t, s, "set_vm_memory_high_watermark", "0.4")
-	assert.NoError(t, await(t, held))
-	assert.Equal(t, "during", await(t, handled))
+	assert.NoError(t, testkit.Await(t, held))
+	assert.Equal(t, "during", testkit.Await(t, handled))
 	for c.conn.Status().Blocked {
-		await(t, events)
+		testkit.Await(t, events)
 	}
 }
 

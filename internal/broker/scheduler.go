@@ -14,6 +14,7 @@ import (
 	"github.com/robfig/cron/v3"
 
 	"github.com/gojms/gojms/internal/openwire"
+	"github.com/gojms/gojms/internal/schedule"
 )
 
 const (
@@ -51,8 +52,8 @@ func (b *Broker) divertToScheduler(m *message, properties map[string]any, tx *tr
 		return false, nil
 	case strings.EqualFold(m.Destination.Name, schedulerManagement):
 		return true, b.manageJobs(m, properties)
-	case len(properties) == 0 || properties[openwire.ScheduledJobID] != nil,
-		properties[openwire.ScheduledDelay] == nil && properties[openwire.ScheduledPeriod] == nil && properties[openwire.ScheduledCron] == nil:
+	case len(properties) == 0 || properties[schedule.JobID] != nil,
+		properties[schedule.Delay] == nil && properties[schedule.Period] == nil && properties[schedule.Cron] == nil:
 		return false, nil
 	}
 	j, err := newJob(m, properties)
@@ -72,19 +73,19 @@ func newJob(m *message, properties map[string]any) (*job, error) {
 	}
 	j := &job{msg: m}
 	var errs [3]error
-	j.period, errs[0] = number(properties, openwire.ScheduledPeriod, 64)
-	j.delay, errs[1] = number(properties, openwire.ScheduledDelay, 64)
-	j.repeat, errs[2] = number(properties, openwire.ScheduledRepeat, 32)
+	j.period, errs[0] = number(properties, schedule.Period, 64)
+	j.delay, errs[1] = number(properties, schedule.Delay, 64)
+	j.repeat, errs[2] = number(properties, schedule.Repeat, 32)
 	if err := cmp.Or(errs[:]...); err != nil {
 		return nil, err
 	}
 	if j.repeat > maxRepeat {
 		return nil, throw(classMessageFormat, "The scheduled repeat value is too large")
 	}
-	if spec := properties[openwire.ScheduledCron]; spec != nil && spec != "" {
+	if spec := properties[schedule.Cron]; spec != nil && spec != "" {
 		j.cron, _ = spec.(string)
 		if _, err := nextCron(j.cron); err != nil {
-			return nil, throw(classMessageFormat, "%s %q: %v", openwire.ScheduledCron, j.cron, err)
+			return nil, throw(classMessageFormat, "%s %q: %v", schedule.Cron, j.cron, err)
 		}
 	}
 	j.renumber = j.repeat != 0 || j.cron != ""
@@ -191,8 +192,8 @@ func (b *Broker) fire(j *job, t int64) {
 	if j.renumber {
 		m.MessageID = b.ownMessageID()
 	}
-	m.editProperties(map[string]any{openwire.ScheduledJobID: j.id},
-		openwire.ScheduledDelay, openwire.ScheduledPeriod, openwire.ScheduledRepeat, openwire.ScheduledCron)
+	m.editProperties(map[string]any{schedule.JobID: j.id},
+		schedule.Delay, schedule.Period, schedule.Repeat, schedule.Cron)
 	if m.Timestamp > 0 && m.Expiration > m.Timestamp && t > m.Timestamp { // the time to live starts again
 		m.Timestamp, m.Expiration = t, later(t, m.Expiration-m.Timestamp)
 	}
@@ -205,7 +206,7 @@ func (b *Broker) manageJobs(request *message, properties map[string]any) error {
 	const startKey, endKey = "ACTION_START_TIME", "ACTION_END_TIME"
 	action := properties["AMQ_SCHEDULER_ACTION"]
 	if action == "REMOVE" {
-		if id, _ := properties[openwire.ScheduledJobID].(string); b.jobs[id] != nil {
+		if id, _ := properties[schedule.JobID].(string); b.jobs[id] != nil {
 			b.removeJob(b.jobs[id])
 		}
 		return nil
@@ -225,7 +226,7 @@ func (b *Broker) manageJobs(request *message, properties map[string]any) error {
 			b.removeJob(j)
 		case action == "BROWSE" && request.ReplyTo != name{}:
 			m := j.msg.redirect(request.ReplyTo)
-			m.editProperties(map[string]any{openwire.ScheduledJobID: j.id})
+			m.editProperties(map[string]any{schedule.JobID: j.id})
 			b.publishOrLog(b.asAdvisory(m))
 		}
 	}

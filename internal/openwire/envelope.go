@@ -9,15 +9,6 @@ import (
 	"github.com/gojms/gojms/jms"
 )
 
-// The properties that ActiveMQ's scheduler reads.
-const (
-	ScheduledDelay  = schedule.Delay
-	ScheduledPeriod = schedule.Period
-	ScheduledRepeat = schedule.Repeat
-	ScheduledCron   = schedule.Cron
-	ScheduledJobID  = schedule.JobID
-)
-
 // SetHeaders makes x a message with the headers that a sender sets in e, and nothing else. The id is
 // not one of them.
 func (x *Message) SetHeaders(e *jms.Envelope) {
@@ -60,18 +51,18 @@ func Scheduled(properties map[string]any, s *jms.Schedule) map[string]any {
 	}
 	all := make(map[string]any, len(properties)+4)
 	maps.Copy(all, properties)
-	delete(all, ScheduledJobID) // the mark of an earlier job would make the scheduler let it pass
+	delete(all, schedule.JobID) // the mark of an earlier job would make the scheduler let it pass
 	if s.Delay > 0 {
-		all[ScheduledDelay] = wholeMillis(s.Delay)
+		all[schedule.Delay] = wholeMillis(s.Delay)
 	}
 	if s.Period > 0 {
-		all[ScheduledPeriod] = wholeMillis(s.Period)
+		all[schedule.Period] = wholeMillis(s.Period)
 	}
 	if s.Repeat != 0 {
-		all[ScheduledRepeat] = int32(min(s.Repeat, math.MaxInt32))
+		all[schedule.Repeat] = int32(min(s.Repeat, math.MaxInt32))
 	}
 	if s.Cron != "" {
-		all[ScheduledCron] = s.Cron
+		all[schedule.Cron] = s.Cron
 	}
 	return all
 }

@@ -11,12 +11,10 @@ import (
 // Encoder writes frames. Its zero value is ready for use, by one goroutine at a time.
 type Encoder struct {
 	Limits Limits
-	// StackTraces is the negotiated [WireFormat.StackTraceEnabled].
-	StackTraces bool
 
-	c     coder
-	cache *cache
-	tight bool
+	c                  coder
+	cache              *cache
+	tight, stackTraces bool
 	// bitsSize is the room that the booleans took in the last frame of each type. The next gets as much,
 	// so that its fields seldom have to be moved.
 	bitsSize [TypeIntegerResponse + 1]uint8
@@ -24,7 +22,7 @@ type Encoder struct {
 
 // Agree sets what was negotiated. With the cache, each later frame must be sent, and in order.
 func (e *Encoder) Agree(f WireFormat) {
-	e.StackTraces, e.tight, e.cache = f.StackTraceEnabled, f.TightEncodingEnabled, f.newCache()
+	e.stackTraces, e.tight, e.cache = f.StackTraceEnabled, f.TightEncodingEnabled, f.newCache()
 }
 
 // Retract must be called when a frame that Append has made is not going to be sent.
@@ -39,7 +37,7 @@ func (e *Encoder) Retract() {
 func (e *Encoder) Append(buf []byte, cmd Command) ([]byte, error) {
 	c, t := &e.c, cmd.wireType()
 	*c = coder{
-		buf: append(buf, 0, 0, 0, 0, byte(t)), stackTraces: e.StackTraces, maxDepth: e.Limits.nesting(),
+		buf: append(buf, 0, 0, 0, 0, byte(t)), stackTraces: e.stackTraces, maxDepth: e.Limits.nesting(),
 		cache: e.cache, tight: e.tight, bits: c.bits[:0],
 	}
 	start, room := len(c.buf), int(e.bitsSize[t])
@@ -97,18 +95,16 @@ const dispatchAllowance = 1 << 10
 // Reader reads frames from a stream. Its fields may be changed between calls to Read.
 type Reader struct {
 	Limits Limits
-	// StackTraces is the negotiated [WireFormat.StackTraceEnabled].
-	StackTraces bool
 	// Reuse lets Read overwrite the last MessageDispatch (with its Message), MessageAck and Response
 	// that it returned. The strings and slices in them stay valid, and the caller's.
 	Reuse bool
 
-	in    *bufio.Reader
-	size  int
-	c     coder
-	names [256]string
-	cache *cache
-	tight bool
+	in                 *bufio.Reader
+	size               int
+	c                  coder
+	names              [256]string
+	cache              *cache
+	tight, stackTraces bool
 
 	dispatch MessageDispatch
 	message  Message
@@ -123,7 +119,7 @@ func NewReader(r io.Reader, limits Limits) *Reader {
 
 // Agree sets what was negotiated.
 func (r *Reader) Agree(f WireFormat) {
-	r.StackTraces, r.tight, r.cache = f.StackTraceEnabled, f.TightEncodingEnabled, f.newCache()
+	r.stackTraces, r.tight, r.cache = f.StackTraceEnabled, f.TightEncodingEnabled, f.newCache()
 }
 
 // Size returns how many bytes the last frame took.
@@ -140,7 +136,7 @@ func (r *Reader) Read() (Command, error) {
 		return nil, err
 	}
 	r.size = 4 + size
-	r.c = coder{decoding: true, stackTraces: r.StackTraces, maxDepth: r.Limits.nesting(), names: &r.names, cache: r.cache, tight: r.tight}
+	r.c = coder{decoding: true, stackTraces: r.stackTraces, maxDepth: r.Limits.nesting(), names: &r.names, cache: r.cache, tight: r.tight}
 	if size--; size <= r.in.Size() {
 		r.c.buf, err = r.in.Peek(size)
 		_, _ = r.in.Discard(len(r.c.buf)) // the bytes stay in place until the next read

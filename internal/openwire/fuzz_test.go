@@ -13,41 +13,54 @@ import (
 
 // FuzzReader checks that any bytes give a known error, or commands that can be passed on unchanged.
 func FuzzReader(f *testing.F) {
+	const stackTraces, tight, cache = 1, 2, 4
 	for _, frame := range recording(f) {
-		f.Add(frame, false)
-		f.Add(frame, true)
+		f.Add(frame, uint8(0))
+		f.Add(frame, uint8(stackTraces))
 	}
-	f.Fuzz(func(t *testing.T, stream []byte, stackTraces bool) {
+	for _, sender := range []string{"client", "broker"} {
+		frames := framesOf(f, "java-tight.txt", sender)[1:]
+		for i, frame := range frames {
+			f.Add(frame, uint8(stackTraces|tight|cache))
+			f.Add(bytes.Join(frames[max(i-2, 0):i+1], nil), uint8(stackTraces|tight|cache))
+		}
+	}
+	f.Fuzz(func(t *testing.T, stream []byte, options uint8) {
 		limits := openwire.Limits{MaxFrameSize: 1 << 20}
-		read := func(stream []byte) (openwire.Command, error) {
-			r := openwire.NewReader(bytes.NewReader(stream), limits)
-			r.StackTraces = stackTraces
-			return r.Read()
+		format := agreed(t, openwire.WireFormat{
+			StackTraceEnabled: options&stackTraces != 0, TightEncodingEnabled: options&tight != 0, CacheEnabled: options&cache != 0,
+		})
+		// relay reads commands until an error, and writes them again.
+		relay := func(stream []byte) (out []byte, err error) {
+			r, w := openwire.NewReader(bytes.NewReader(stream), limits), new(openwire.Encoder)
+			r.Agree(format)
+			w.Agree(format)
+			for err == nil {
+				var cmd openwire.Command
+				if cmd, err = r.Read(); err == nil {
+					checkCommand(t, cmd, limits)
+					out, err = w.Append(out, cmd)
+				}
+			}
+			return out, err
 		}
-		cmd, err := read(stream)
-		if !succeeded(t, err) {
-			return
-		}
-		switch cmd := cmd.(type) {
-		case *openwire.Message:
-			checkContent(t, cmd, limits)
-		case *openwire.WireFormatInfo:
-			_, err := openwire.WireFormat{}.Merge(cmd)
-			succeeded(t, err)
-		}
-
 		// The first encoding may differ from the input, which has several ways to say the same.
-		encoder := openwire.Encoder{StackTraces: stackTraces}
-		first, err := encoder.Append(nil, cmd)
-		if !succeeded(t, err) {
-			return
-		}
-		again, err := read(first)
-		require.NoError(t, err)
-		second, err := encoder.Append(nil, again)
-		require.NoError(t, err)
+		first, err := relay(stream)
+		succeeded(t, err)
+		second, err := relay(first)
+		require.Equal(t, io.EOF, err)
 		require.Equal(t, first, second)
 	})
+}
+
+func checkCommand(t *testing.T, cmd openwire.Command, limits openwire.Limits) {
+	switch cmd := cmd.(type) {
+	case *openwire.Message:
+		checkContent(t, cmd, limits)
+	case *openwire.WireFormatInfo:
+		_, err := openwire.WireFormat{}.Merge(cmd)
+		succeeded(t, err)
+	}
 }
 
 func checkContent(t *testing.T, m *openwire.Message, limits openwire.Limits) {

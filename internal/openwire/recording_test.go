@@ -3,8 +3,11 @@ package openwire_test
 import (
 	"bytes"
 	"encoding/hex"
+	"errors"
+	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -19,17 +22,62 @@ import (
 // recordedText is TEXT in testdata/Record.java.
 const recordedText = "n\x00 ü 世 🚀"
 
-// recording returns the frames that ActiveMQ's Java client and broker exchanged.
-func recording(tb testing.TB) (frames [][]byte) {
+// recording returns the frames that ActiveMQ's Java client and broker exchanged in loose encoding.
+func recording(tb testing.TB) [][]byte {
 	tb.Helper()
-	text, err := os.ReadFile("testdata/java.txt")
+	return framesOf(tb, "java.txt", "")
+}
+
+// framesOf returns the frames of one sender in a recording, or of both for "".
+func framesOf(tb testing.TB, file, sender string) (frames [][]byte) {
+	tb.Helper()
+	text, err := os.ReadFile("testdata/" + file)
 	require.NoError(tb, err)
 	for line := range strings.Lines(string(text)) {
-		frame, err := hex.DecodeString(strings.Fields(line)[1])
-		require.NoError(tb, err)
-		frames = append(frames, frame)
+		if strings.HasPrefix(line, sender) {
+			frame, err := hex.DecodeString(strings.Fields(line)[1])
+			require.NoError(tb, err)
+			frames = append(frames, frame)
+		}
 	}
 	return frames
+}
+
+var javaDefaults = openwire.WireFormat{TightEncodingEnabled: true, CacheEnabled: true, StackTraceEnabled: true}
+
+func TestJavasDefaultEncodingSaysTheSameAsItsLooseOne(t *testing.T) {
+	// gist leaves out what differs between two runs.
+	run := regexp.MustCompile(`java-\d+-\d+`)
+	gist := func(file, sender string, offer openwire.WireFormat) (said []string) {
+		r := openwire.NewReader(bytes.NewReader(bytes.Join(framesOf(t, file, sender), nil)), openwire.Limits{})
+		for {
+			cmd, err := r.Read()
+			if errors.Is(err, io.EOF) {
+				return said
+			}
+			require.NoError(t, err)
+			if md, ok := cmd.(*openwire.MessageDispatch); ok && md.Message.DataStructure == nil {
+				cmd = md.Message
+			}
+			switch cmd := cmd.(type) {
+			case *openwire.WireFormatInfo:
+				f, err := offer.Merge(cmd)
+				require.NoError(t, err)
+				r.Agree(f)
+			case *openwire.Message:
+				text := fmt.Sprint(cmd.Kind, cmd.MessageID.String(), cmd.Destination, cmd.ReplyTo, cmd.TransactionID,
+					cmd.CorrelationID, cmd.Persistent, cmd.Compressed, cmd.Content, cmd.Properties)
+				said = append(said, run.ReplaceAllString(text, ""))
+			case *openwire.ExceptionResponse:
+				said = append(said, cmd.Exception.Class+cmd.Exception.Message)
+			}
+		}
+	}
+	for _, sender := range []string{"client", "broker"} {
+		loose := gist("java.txt", sender, openwire.WireFormat{})
+		assert.GreaterOrEqual(t, len(loose), 12)
+		assert.Equal(t, loose, gist("java-tight.txt", sender, javaDefaults))
+	}
 }
 
 // recorded returns the recording's commands of one type.

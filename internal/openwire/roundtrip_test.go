@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -76,15 +77,37 @@ func fillByKind(r *rand.Rand, v reflect.Value) {
 			fill(r, field)
 		}
 	default:
-		v.SetInt(int64(r.Uint64()) >> (64 - v.Type().Bits()))
+		v.SetInt(int64(r.Uint64()) >> (64 - v.Type().Bits() + r.IntN(v.Type().Bits())))
 	}
 }
 
+// agreed returns the format of two sides that both offer f.
+func agreed(tb testing.TB, f openwire.WireFormat) openwire.WireFormat {
+	tb.Helper()
+	info, err := f.Info()
+	require.NoError(tb, err)
+	f, err = f.Merge(info)
+	require.NoError(tb, err)
+	return f
+}
+
 func TestEveryFieldOfEveryCommandComesBack(t *testing.T) {
+	for name, f := range map[string]openwire.WireFormat{
+		"loose": {}, "loose with the cache": {CacheEnabled: true},
+		"tight": {TightEncodingEnabled: true}, "tight with the cache": {TightEncodingEnabled: true, CacheEnabled: true},
+	} {
+		f.StackTraceEnabled = true
+		t.Run(name, func(t *testing.T) { everyFieldComesBack(t, agreed(t, f)) })
+	}
+}
+
+func everyFieldComesBack(t *testing.T, f openwire.WireFormat) {
 	r := rand.New(rand.NewPCG(1, 2))
 	var stream bytes.Buffer
-	encoder, reader := openwire.Encoder{StackTraces: true}, openwire.NewReader(&stream, openwire.Limits{})
-	reader.StackTraces, reader.Reuse = true, true
+	encoder, reader := new(openwire.Encoder), openwire.NewReader(&stream, openwire.Limits{})
+	reader.Reuse = true
+	encoder.Agree(f)
+	reader.Agree(f)
 	comesBack := func(cmd openwire.Command) {
 		frame, err := encoder.Append(nil, cmd)
 		require.NoError(t, err)
@@ -107,8 +130,52 @@ func TestEveryFieldOfEveryCommandComesBack(t *testing.T) {
 			full := reflect.New(reflect.TypeOf(blank).Elem())
 			fill(r, full.Elem())
 			comesBack(full.Interface().(openwire.Command))
-			comesBack(blank) // a struct that is reused keeps nothing of the last frame
+			comesBack(full.Interface().(openwire.Command)) // now from the cache
+			comesBack(blank)                               // a struct that is reused keeps nothing of the last frame
 		}
+	}
+}
+
+func TestAFrameThatIsNotSentLeavesNothingInTheCache(t *testing.T) {
+	f := agreed(t, openwire.WireFormat{CacheEnabled: true})
+	to := func(queue string, size int) *openwire.Message {
+		return &openwire.Message{Kind: openwire.TypeBytesMessage, Destination: openwire.Destination{Type: openwire.TypeQueue, Name: queue}, Content: make([]byte, size)}
+	}
+	encoder := openwire.Encoder{Limits: openwire.Limits{MaxFrameSize: 1000}}
+	encoder.Agree(f)
+	stream, _ := encoder.Append(nil, to("first", 1))
+	_, err := encoder.Append(stream, to("too large", 1000))
+	require.ErrorIs(t, err, openwire.ErrLimit)
+	stream, _ = encoder.Append(stream, to("too large", 1))
+	_, _ = encoder.Append(nil, to("retracted", 1))
+	encoder.Retract()
+	stream, _ = encoder.Append(stream, to("retracted", 1))
+
+	reader := openwire.NewReader(bytes.NewReader(stream), openwire.Limits{})
+	reader.Agree(f)
+	for _, queue := range []string{"first", "too large", "retracted"} {
+		got, err := reader.Read()
+		require.NoError(t, err)
+		assert.Equal(t, to(queue, 1), got)
+	}
+}
+
+func TestTightFramesHoldManyBooleans(t *testing.T) {
+	f := agreed(t, openwire.WireFormat{TightEncodingEnabled: true, StackTraceEnabled: true})
+	var stream bytes.Buffer
+	encoder, reader := new(openwire.Encoder), openwire.NewReader(&stream, openwire.Limits{})
+	encoder.Agree(f)
+	reader.Agree(f)
+	for _, depth := range []int{1, 100, 1000, 100, 1} { // each takes another form of length than the last
+		cmd := &openwire.ConnectionError{Exception: &openwire.Throwable{
+			Class: "E", Stack: slices.Repeat([]openwire.StackFrame{{Class: "C", Method: "m", File: "ü"}}, depth),
+		}}
+		frame, err := encoder.Append(nil, cmd)
+		require.NoError(t, err)
+		stream.Write(frame)
+		got, err := reader.Read()
+		require.NoError(t, err)
+		assert.Equal(t, cmd, got)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gojms/gojms/internal/openwire"
+	"github.com/gojms/gojms/internal/schedule"
 	"github.com/gojms/gojms/jms"
 )
 
@@ -112,7 +113,7 @@ func (s *Stamps) Apply(e *jms.Envelope) {
 	brokerID, id, _ := strings.Cut(strings.TrimPrefix(s.id, emptyMark), ",")
 	if brokerID != "" && id != "" && strings.HasSuffix(e.ID, brokerID) {
 		e.ID = id
-	} else if e.Properties[openwire.ScheduledJobID] == nil {
+	} else if e.Properties[schedule.JobID] == nil {
 		return
 	}
 	if s.extras == nil {

@@ -22,7 +22,8 @@ public class Record {
         }).start();
 
         ActiveMQConnectionFactory factory = new ActiveMQConnectionFactory("tcp://127.0.0.1:" + relay.getLocalPort()
-            + "?wireFormat.tightEncodingEnabled=false&wireFormat.cacheEnabled=false&wireFormat.stackTraceEnabled=false");
+            + (args.length > 1 ? ""
+                : "?wireFormat.tightEncodingEnabled=false&wireFormat.cacheEnabled=false&wireFormat.stackTraceEnabled=false"));
         factory.setConnectionIDPrefix("ID:java");
         factory.setClientID("recorder");
         var connection = (org.apache.activemq.ActiveMQConnection) factory.createConnection();

@@ -23,15 +23,11 @@ type link struct {
 	clientID string
 	codec    codec
 
-	wake  chan struct{} // the queue is not empty
+	queue *socket.Queue
 	dead  chan struct{} // the socket is closed and cause is set
 	cause error
 	ended chan struct{} // Events.Lost has returned
 	pumps sync.WaitGroup
-
-	mu     sync.Mutex // never held across a call out
-	queue  []submission
-	sealed bool // no more commands are taken
 
 	// The rest belongs to the worker.
 	topology      topology
@@ -44,11 +40,6 @@ type link struct {
 	acksWaiting bool
 	// pings holds the completions of the pings in the present round, which share their round trips.
 	pings []func(error)
-}
-
-type submission struct {
-	cmd  jms.Command
-	done func(error)
 }
 
 // chore is work that the link gives to its own worker.
@@ -64,7 +55,7 @@ func startLink(w *wire, info jms.LinkInfo, hello jms.Hello, clientID string) *li
 			frameSize: w.client.Config.FrameSize,
 			limits:    openwire.Limits{MaxNesting: w.conn.Options.MaxNesting},
 		},
-		wake: make(chan struct{}, 1), dead: make(chan struct{}), ended: make(chan struct{}),
+		queue: socket.NewQueue(), dead: make(chan struct{}), ended: make(chan struct{}),
 		subscriptions: map[uint64]*subscription{},
 		unsynced:      map[*subscription]struct{}{},
 	}
@@ -80,27 +71,14 @@ func startLink(w *wire, info jms.LinkInfo, hello jms.Hello, clientID string) *li
 
 func (l *link) Info() jms.LinkInfo { return l.info }
 
-func (l *link) Submit(cmd jms.Command, done func(error)) { l.enqueue(submission{cmd, done}, false) }
-
-func (l *link) enqueue(s submission, last bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.sealed {
-		return
-	}
-	l.sealed = last
-	if l.queue = append(l.queue, s); len(l.queue) == 1 {
-		select {
-		case l.wake <- struct{}{}:
-		default:
-		}
-	}
+func (l *link) Submit(cmd jms.Command, done func(error)) {
+	l.queue.Add(socket.Submission{Command: cmd, Done: done}, false)
 }
 
 // Close returns an error only if ctx made it cut the socket.
 func (l *link) Close(ctx context.Context) (err error) {
 	if ctx.Err() == nil {
-		l.enqueue(submission{cmd: chore(l.goodbye)}, true)
+		l.queue.Add(socket.Submission{Command: chore(l.goodbye)}, true)
 	}
 	select {
 	case <-l.dead:
@@ -131,7 +109,7 @@ func (l *link) work() {
 	defer close(l.ended)
 	renewals := time.NewTicker(tempLease / 5)
 	defer renewals.Stop()
-	var batch []submission
+	var batch []socket.Submission
 	for !l.down() {
 		select {
 		case <-l.dead:
@@ -141,38 +119,34 @@ func (l *link) work() {
 			l.publisher.returns.note(r, ok)
 		case <-renewals.C:
 			l.Submit(chore(func() { l.complete(nil, l.topology.renewTemps()) }), nil)
-		case <-l.wake:
-			l.mu.Lock()
-			batch, l.queue = l.queue, batch[:0]
-			l.mu.Unlock()
+		case <-l.queue.Ready():
+			batch = l.queue.Take(batch)
 			l.run(batch)
 			clear(batch)
 		}
 	}
-	l.mu.Lock()
-	l.sealed, l.queue = true, nil
-	l.mu.Unlock()
+	l.queue.Discard()
 	<-l.dead
 	l.pumps.Wait()
 	l.events.Lost(l.cause)
 }
 
-func (l *link) run(batch []submission) {
+func (l *link) run(batch []socket.Submission) {
 	l.topology.newRound()
 	for _, s := range batch {
 		if l.down() {
 			return
 		}
-		switch cmd := s.cmd.(type) {
+		switch cmd := s.Command.(type) {
 		case *jms.Send:
-			l.publisher.send(&cmd.Envelope, s.done)
+			l.publisher.send(&cmd.Envelope, s.Done)
 		case *jms.Ack:
-			l.acknowledge(cmd, s.done)
+			l.acknowledge(cmd, s.Done)
 		case *jms.Ping:
-			l.pings = append(l.pings, s.done)
+			l.pings = append(l.pings, s.Done)
 		default:
 			l.publisher.drain()
-			l.complete(s.done, l.execute(cmd))
+			l.complete(s.Done, l.execute(cmd))
 		}
 	}
 	if l.acksWaiting || len(l.pings) > 0 {

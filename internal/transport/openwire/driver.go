@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	wire "github.com/gojms/gojms/internal/openwire"
+	"github.com/gojms/gojms/internal/schedule"
 	"github.com/gojms/gojms/internal/transport/socket"
 	"github.com/gojms/gojms/jms"
 )
@@ -191,7 +192,7 @@ func (d *driver) manage(dest jms.Destination, op wire.DestinationOp, done func(e
 func (d *driver) checkScheduler(done func(error)) {
 	probe := jms.Envelope{
 		Destination: jms.NewDestination(jms.KindTempQueue, string(d.producer.ConnectionID)+":"+strconv.Itoa(math.MaxInt32)),
-		Properties:  map[string]any{wire.ScheduledDelay: "x"},
+		Properties:  map[string]any{schedule.Delay: "x"},
 	}
 	d.request(d.outgoing(&probe, wire.TransactionID{}), func(answer error) {
 		var err error

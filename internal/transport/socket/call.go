@@ -22,8 +22,9 @@ type loan struct {
 
 	// due belongs to the reader. It is the number of the submission that it has just answered, if that was a Call's.
 	due uint64
-	// open is guarded by Link.mu. It means that the socket is lent, and nothing has been submitted since.
-	open bool
+	// While the socket is lent, a caller may use it if after is still the number of the latest submission.
+	lent  atomic.Bool
+	after uint64
 }
 
 func (o *loan) recall() {
@@ -44,9 +45,7 @@ func (l *Link) Call(ctx context.Context, cmd jms.Command, done func(error)) {
 		}
 	default:
 	}
-	l.mu.Lock()
-	number := l.submissions + 1
-	l.mu.Unlock()
+	number := l.queue.added() + 1
 	l.Submit(cmd, func(err error) {
 		if err == nil { // then this is the reader
 			o.due = number
@@ -61,16 +60,13 @@ func (l *Link) exchange(ctx context.Context, cmd jms.Command, done func(error)) 
 	if !l.writing.TryLock() {
 		return false
 	}
-	l.mu.Lock()
-	open := o.open
-	l.mu.Unlock()
-	if !open {
+	if !o.lent.Load() || o.after != l.queue.added() {
 		l.writing.Unlock()
 		return false
 	}
 	o.calls.Add(1)
 	answered := false
-	l.scratch = l.encode(l.scratch[:0], submission{cmd, func(err error) {
+	l.scratch = l.encode(l.scratch[:0], Submission{cmd, func(err error) {
 		answered = true
 		done(err)
 	}})
@@ -96,15 +92,15 @@ func (l *Link) exchange(ctx context.Context, cmd jms.Command, done func(error)) 
 func (l *Link) lend() {
 	o := &l.loan
 	tcp, _ := l.conn.raw.(*net.TCPConn) // a dialer's own kind may have no deadlines
-	l.mu.Lock()
-	open := tcp != nil && o.due == l.submissions && l.conn.In.Buffered() == 0
-	o.open, o.due = open, 0
 	select {
 	case <-o.end: // of the last loan
 	default:
 	}
-	l.mu.Unlock()
+	o.after, o.due = o.due, 0
+	o.lent.Store(true) // from here on, a submission that the next line misses recalls the loan
+	open := tcp != nil && o.after == l.queue.added() && l.conn.In.Buffered() == 0
 	if !open {
+		o.lent.Store(false)
 		return
 	}
 
@@ -122,9 +118,7 @@ func (l *Link) lend() {
 			open, seen = calls != seen, calls
 		}
 	}
-	l.mu.Lock()
-	o.open = false
-	l.mu.Unlock()
+	o.lent.Store(false)
 	_ = tcp.SetReadDeadline(time.Unix(1, 0)) // the next read reports a closed socket
 	<-o.socket
 	_ = tcp.SetReadDeadline(time.Time{})

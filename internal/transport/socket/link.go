@@ -42,32 +42,24 @@ type Link struct {
 	events jms.Events
 	driver Driver
 
-	wake  chan struct{} // the queue is not empty
+	queue *Queue
 	dead  chan struct{} // cause is set and the socket is cut
 	ended chan struct{} // Events.Lost has returned
 
 	loan loan
-	// writing is held to encode and write, and is taken before mu. scratch goes with it.
+	// writing is held to encode and write. scratch goes with it.
 	writing sync.Mutex
 	scratch []byte
 
-	mu          sync.Mutex // never held across a call out
-	queue       []submission
-	submissions uint64
-	sealed      bool // no more commands are taken
-	cause       error
-}
-
-type submission struct {
-	cmd  jms.Command
-	done func(error)
+	dying sync.Once
+	cause error
 }
 
 // NewLink returns a link that queues commands until [Link.Start].
 func NewLink(c *Conn, info jms.LinkInfo, events jms.Events) *Link {
 	return &Link{
 		conn: c, info: info, events: events,
-		wake: make(chan struct{}, 1), dead: make(chan struct{}), ended: make(chan struct{}),
+		queue: NewQueue(), dead: make(chan struct{}), ended: make(chan struct{}),
 		loan: loan{socket: make(chan struct{}, 1), end: make(chan struct{}, 1)},
 	}
 }
@@ -95,31 +87,18 @@ func (l *Link) Start(d Driver, p Pulse) {
 func (l *Link) Info() jms.LinkInfo { return l.info }
 
 // Submit implements [jms.Link].
-func (l *Link) Submit(cmd jms.Command, done func(error)) { l.enqueue(submission{cmd, done}, false) }
+func (l *Link) Submit(cmd jms.Command, done func(error)) { l.enqueue(Submission{cmd, done}, false) }
 
-func (l *Link) enqueue(s submission, last bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.sealed {
-		return
-	}
-	l.sealed = last
-	if l.submissions++; l.loan.open {
-		l.loan.open = false
+func (l *Link) enqueue(s Submission, last bool) {
+	if l.queue.Add(s, last); l.loan.lent.Load() {
 		l.loan.recall()
-	}
-	if l.queue = append(l.queue, s); len(l.queue) == 1 {
-		select {
-		case l.wake <- struct{}{}:
-		default:
-		}
 	}
 }
 
 // Close implements [jms.Link]. It returns an error only if ctx made it cut the socket.
 func (l *Link) Close(ctx context.Context) error {
 	if ctx.Err() == nil {
-		l.enqueue(submission{l.driver.Goodbye(), func(error) { l.Fail(jms.ErrClosed) }}, true)
+		l.enqueue(Submission{l.driver.Goodbye(), func(error) { l.Fail(jms.ErrClosed) }}, true)
 	}
 	var err error
 	select {
@@ -137,15 +116,12 @@ func (l *Link) Close(ctx context.Context) error {
 func (l *Link) Fail(cause error) { l.end(cause) }
 
 // end reports whether the link was still alive.
-func (l *Link) end(cause error) bool {
-	l.mu.Lock()
-	alive := l.cause == nil
-	if alive {
-		l.cause = fmt.Errorf("link to %s: %w", l.info.Address, cause)
-		l.sealed, l.queue = true, nil
+func (l *Link) end(cause error) (alive bool) {
+	l.dying.Do(func() {
+		alive, l.cause = true, fmt.Errorf("link to %s: %w", l.info.Address, cause)
+		l.queue.Discard()
 		close(l.dead)
-	}
-	l.mu.Unlock()
+	})
 	if alive {
 		l.conn.Close()
 	}

@@ -22,7 +22,7 @@ const (
 func (l *Link) write(maxSilence time.Duration) {
 	beats, stop := ticks(maxSilence, 2)
 	defer stop()
-	var batch []submission
+	var batch []Submission
 	wrote := false
 	for l.alive() {
 		select {
@@ -34,11 +34,9 @@ func (l *Link) write(maxSilence time.Duration) {
 				l.writing.Unlock()
 			}
 			wrote = false
-		case <-l.wake:
+		case <-l.queue.Ready():
 			l.writing.Lock()
-			l.mu.Lock()
-			batch, l.queue = l.queue, batch[:0]
-			l.mu.Unlock()
+			batch = l.queue.Take(batch)
 			wrote = l.writeBatch(batch) || wrote
 			l.writing.Unlock()
 			clear(batch)
@@ -50,7 +48,7 @@ func (l *Link) write(maxSilence time.Duration) {
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // writeBatch gathers commands into few writes, and reports whether there were any.
-func (l *Link) writeBatch(batch []submission) bool {
+func (l *Link) writeBatch(batch []Submission) bool {
 	pooled, _ := buffers.Get().(*[]byte)
 	buf, largest := (*pooled)[:0], 0
 	for i := 0; i < len(batch) && l.alive(); i++ {
@@ -67,15 +65,15 @@ func (l *Link) writeBatch(batch []submission) bool {
 	return largest > 0
 }
 
-func (l *Link) encode(buf []byte, s submission) []byte {
-	out, err := l.driver.Encode(buf, s.cmd, s.done)
+func (l *Link) encode(buf []byte, s Submission) []byte {
+	out, err := l.driver.Encode(buf, s.Command, s.Done)
 	if err == nil {
 		return out
 	}
 	if !errors.Is(err, jms.ErrNotSent) {
 		err = fmt.Errorf("%w: %w", jms.ErrNotSent, err)
 	}
-	Complete(l.events, s.done, err)
+	Complete(l.events, s.Done, err)
 	return buf
 }
 

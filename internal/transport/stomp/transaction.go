@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/gojms/gojms/internal/openwire"
+	"github.com/gojms/gojms/internal/schedule"
 	"github.com/gojms/gojms/jms"
 )
 
@@ -234,7 +234,7 @@ func (d *driver) conclude(tx *transaction, acks []jms.Ack, obstacle error, done 
 func (d *driver) checkScheduler(done func(error)) {
 	probe := jms.Envelope{
 		Destination: jms.NewDestination(jms.KindTempQueue, d.name+":0"),
-		Properties:  map[string]any{openwire.ScheduledDelay: int64(1)},
+		Properties:  map[string]any{schedule.Delay: int64(1)},
 	}
 	tx := d.begin()
 	d.send(&probe, tx, func(answer error) {
