@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gojms/gojms/integration/servers"
+	"github.com/gojms/gojms/integration/testkit"
 	"github.com/gojms/gojms/internal/transport/amqp"
 	"github.com/gojms/gojms/internal/transport/socket"
 	"github.com/gojms/gojms/jms"
@@ -97,7 +98,7 @@ func (r *rig) start(cmd jms.Command) <-chan error {
 
 func (r *rig) try(cmd jms.Command) error {
 	r.t.Helper()
-	return await(r.t, r.start(cmd))
+	return testkit.Await(r.t, r.start(cmd))
 }
 
 func (r *rig) must(cmds ...jms.Command) {
@@ -132,7 +133,7 @@ func (r *rig) subscribe(from jms.Destination, window int) uint64 {
 
 func (r *rig) next() *jms.Delivery {
 	r.t.Helper()
-	return await(r.t, r.delivered)
+	return testkit.Await(r.t, r.delivered)
 }
 
 func (r *rig) expect(texts ...string) (tags []jms.Tag) {
