@@ -282,3 +282,36 @@ func TestSendIsConfirmedWhateverTheURLSays(t *testing.T) {
 	errors := s.Command("", "send", "q", "x", "--url", b.URL()+"?jms.useAsyncSend=true").Exits(exitFailed)
 	assert.Regexp(t, `^gojms: send .*no room`, errors)
 }
+
+func TestAReceiveOverSTOMPKeepsABodyThatItCannotSee(t *testing.T) {
+	s, b := newShell(t)
+	for _, flags := range [][]string{{"--count", "3"}, {"--timeout", "5s"}} {
+		q := s.Queue()
+		s.Fill(q, jms.NewTextMessage("text"), jms.NewStreamMessage("stream"), jms.NewTextMessage("later"))
+		var out strings.Builder
+		p := s.Command("", append([]string{"receive", q, "--url", "stomp://" + b.Addr()}, flags...)...)
+		p.Stdout = &out
+		assert.Contains(t, p.Exits(exitFailed), "tcp://")
+		assert.Equal(t, "text\n", out.String())
+		assert.Equal(t, `["stream"]`+"\nlater\n", s.Output("", "browse", q))
+	}
+}
+
+func TestSendDoesNotWaitForMoreThanAShortFirstLine(t *testing.T) {
+	s, _ := newShell(t)
+	for _, line := range []string{"", "1"} {
+		q := s.Queue()
+		k, p := s.Consumer(jms.Queue(q)), s.Command("", "send", q)
+		p.Stdin = nil
+		in, err := p.StdinPipe()
+		require.NoError(t, err)
+		p.Begin()
+		_, err = fmt.Fprintln(in, line)
+		require.NoError(t, err)
+		text, err := s.Next(k).Text()
+		require.NoError(t, err)
+		assert.Equal(t, line, text)
+		require.NoError(t, in.Close())
+		p.Exits(0)
+	}
+}

@@ -4,11 +4,13 @@ import (
 	"io"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/gojms/gojms/internal/commandtest"
+	"github.com/gojms/gojms/jms"
 )
 
 func TestReceiveLeavesWhatThePipesReaderDidNotTake(t *testing.T) {
@@ -36,4 +38,25 @@ func TestReceiveLeavesWhatThePipesReaderDidNotTake(t *testing.T) {
 			assert.Equal(t, all, read+s.Lines("q"))
 		})
 	}
+}
+
+func TestReceiveAcknowledgesAsASlowReaderGoesAlong(t *testing.T) {
+	s, b := newShell(t)
+	const line, backlog = "job\n", 2 * batchMessages
+	s.Output(strings.Repeat(line, backlog), "send", "q")
+	p := s.Command("", "receive", "q", "--url", b.URL()+"?jms.prefetchPolicy.all=1000")
+	p.Stdout = nil
+	reader, err := p.StdoutPipe()
+	require.NoError(t, err)
+	p.Begin()
+	taken := 0
+	for pace := time.Tick(20 * time.Millisecond); b.Depth(jms.Queue("q")) == backlog; <-pace {
+		_, err := io.ReadFull(reader, make([]byte, len(line)))
+		require.NoError(t, err)
+		taken++
+		require.Less(t, taken, batchMessages/2, "none has been acknowledged")
+	}
+	require.NoError(t, reader.Close())
+	p.Exits(exitBrokenPipe)
+	assert.Equal(t, backlog-taken, b.Depth(jms.Queue("q")))
 }

@@ -17,6 +17,9 @@ import (
 // A batch shares one write and one acknowledgement. It is also the most that a crash repeats.
 const batchMessages, batchBytes = 500, 4 << 20
 
+// batchAge ends a batch whose reader is slow. RabbitMQ takes back what stays unacknowledged too long.
+const batchAge = 100 * time.Millisecond
+
 func newReceiveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "receive DEST",
@@ -66,17 +69,24 @@ type receiver struct {
 	timeout time.Duration
 	out     *printer
 	// pipe, if not nil, is the output. Its reader gets one message at a time, since it may stop after any.
-	pipe  *pipe
-	count atomic.Int64
+	pipe *pipe
+	// singly says that an acknowledgement covers only its own message, since the last one may have to stay.
+	singly bool
+	count  atomic.Int64
 
 	// batch holds the messages that have been printed and not acknowledged.
 	batch []*jms.Message
 	size  int
+	began time.Time
 }
 
 func (r *receiver) run(ctx context.Context) error {
+	caps, err := r.conn.Capabilities(ctx)
+	if err != nil {
+		return err
+	}
 	mode := jms.ClientAck
-	if r.pipe != nil { // the last message may be written and never read
+	if r.singly = r.pipe != nil || !caps.StreamBodies; r.singly { // it may go unread, or have a hidden body
 		mode = jms.IndividualAck
 	}
 	consumer, err := r.from.subscribe(ctx, r.conn, mode)
@@ -98,9 +108,9 @@ func (r *receiver) run(ctx context.Context) error {
 	return cmp.Or(r.settle(ctx), err)
 }
 
-// next returns a message. It settles the batch if that is full, and before it waits.
+// next returns a message. It settles the batch if that is full or old, and before it waits.
 func (r *receiver) next(ctx context.Context, consumer *jms.Consumer) (*jms.Message, error) {
-	if len(r.batch) > 0 && len(r.batch) < batchMessages && r.size < batchBytes {
+	if len(r.batch) > 0 && len(r.batch) < batchMessages && r.size < batchBytes && time.Since(r.began) < batchAge {
 		if m, err := consumer.ReceiveNoWait(ctx); !errors.Is(err, jms.ErrNoMessage) {
 			return m, err
 		}
@@ -112,6 +122,12 @@ func (r *receiver) next(ctx context.Context, consumer *jms.Consumer) (*jms.Messa
 }
 
 func (r *receiver) write(ctx context.Context, m *jms.Message) error {
+	if _, err := m.Body(); errors.Is(err, jms.ErrUnsupported) && (r.from.dest.IsQueue() || r.from.durable != "") {
+		return fmt.Errorf("%s stays: %w", m, err)
+	}
+	if len(r.batch) == 0 {
+		r.began = time.Now()
+	}
 	switch err := r.out.print(m); {
 	case r.pipe != nil:
 		if err := r.pipe.taken(ctx, cmp.Or(err, r.out.commit())); err != nil {
@@ -134,7 +150,9 @@ func (r *receiver) settle(ctx context.Context) error {
 		if err := r.out.commit(); err != nil {
 			return err
 		}
-		batch = batch[len(batch)-1:] // its acknowledgement covers the others
+		if !r.singly {
+			batch = batch[len(batch)-1:] // its acknowledgement covers the others
+		}
 	}
 	ctx, errs := context.WithoutCancel(ctx), make([]error, len(batch))
 	var acks sync.WaitGroup // so that they share a round trip

@@ -90,9 +90,9 @@ func (s *sender) single(cmd *cobra.Command, body []string) (*jms.Message, error)
 		defer f.Close()
 		source = f
 	}
-	in := s.input(cmd.Context(), source)
+	in := interruptible(cmd.Context(), source)
 	defer in.Close()
-	data, err := io.ReadAll(io.LimitReader(in, maxInput+1))
+	data, err := io.ReadAll(io.LimitReader(s.decoded(in), maxInput+1))
 	if err == nil && len(data) > maxInput {
 		err = errInputTooLong
 	}
@@ -102,13 +102,14 @@ func (s *sender) single(cmd *cobra.Command, body []string) (*jms.Message, error)
 	return s.message(data)
 }
 
-// input returns a reader of r that ends with ctx, and decodes text by its byte order mark. The
-// decoder waits for three bytes, which a typed line may not have.
-func (s *sender) input(ctx context.Context, r io.Reader) io.ReadCloser {
-	if !s.bytes && !isTerminal(r) {
-		r = transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+// decoded reads text by its byte order mark. The decoder waits for three bytes, and so would hold
+// back a first line that is shorter. Such a line is ASCII.
+func (s *sender) decoded(r io.Reader) io.Reader {
+	in := bufio.NewReader(r)
+	if first, err := in.Peek(1); err != nil || s.bytes || first[0] < utf8.RuneSelf {
+		return in // the next read meets the error again
 	}
-	return interruptible(ctx, r)
+	return transform.NewReader(in, unicode.BOMOverride(transform.Nop))
 }
 
 func (s *sender) message(data []byte) (m *jms.Message, err error) {
@@ -159,9 +160,9 @@ func (s *sender) sendLines(ctx context.Context, cmd *cobra.Command, conn *jms.Co
 
 // eachLine uses no [bufio.Scanner], which passes off as a line what an error has cut short.
 func (s *sender) eachLine(ctx context.Context, r io.Reader, send func(number int, m *jms.Message) error) error {
-	in := s.input(ctx, r)
+	in := interruptible(ctx, r)
 	defer in.Close()
-	limit := &io.LimitedReader{R: in}
+	limit := &io.LimitedReader{R: s.decoded(in)}
 	lines := bufio.NewReaderSize(limit, 64<<10)
 	for number, last := 1, false; !last; number++ {
 		limit.N = maxInput + 1
