@@ -8,17 +8,13 @@ func (m *Message) Kind() BodyKind { return m.env.Body.Kind }
 // Body returns the body without copying it. It must not be changed, since a redelivery or a dead
 // letter would carry the change.
 func (m *Message) Body() (Body, error) {
-	body, err := m.decodedBody()
-	if m.delivery != nil && body.Kind == BytesBody {
-		body.Bytes = m.delivery.custody.show(body.Bytes)
-	}
-	return body, err
-}
-
-func (m *Message) decodedBody() (Body, error) {
 	l := m.lazy
-	if l == nil || l.decodeBody == nil {
-		return m.env.Body, nil
+	if !l.hasBody() {
+		body := m.env.Body
+		if m.delivery != nil && body.Kind == BytesBody {
+			body.Bytes = m.delivery.custody.show(body.Bytes)
+		}
+		return body, nil
 	}
 	l.bodyOnce.Do(func() {
 		if l.body, l.bodyErr = l.decodeBody(); l.bodyErr != nil {
@@ -33,8 +29,8 @@ func (m *Message) bodyCopy(want BodyKind) (Body, error) {
 	if m.Kind() != want {
 		return Body{}, fmt.Errorf("the body is %s, not %s", m.Kind(), want)
 	}
-	if l := m.lazy; l != nil && l.decodeBody != nil && (want == MapBody || want == StreamBody) {
-		if body, err := l.decodeBody(); err == nil { // no dearer than a copy, and it may be all that is needed
+	if l := m.lazy; l.hasBody() && (want == MapBody || want == StreamBody) {
+		if body, err := l.decodeBody(); err == nil && len(body.Map)+len(body.Stream) > 0 { // no dearer than a copy, and it may be all that is needed
 			return body, nil
 		}
 	}

@@ -21,10 +21,8 @@ var spareCopies = sync.Pool{New: func() any { return new([]byte) }}
 // less garbage. The difference shows only after the acknowledgement: if the body has not been read
 // in any other way by then, the message shares it with the result from then on.
 func (m *Message) TakeBytes() ([]byte, error) {
-	if m.delivery != nil && m.Kind() == BytesBody {
-		if body, err := m.decodedBody(); err == nil && m.delivery.custody.take(body.Bytes) {
-			return slices.Clip(body.Bytes), nil
-		}
+	if body := &m.env.Body; m.delivery != nil && body.Kind == BytesBody && !m.lazy.hasBody() && m.delivery.custody.take(body.Bytes) {
+		return slices.Clip(body.Bytes), nil
 	}
 	return m.Bytes()
 }

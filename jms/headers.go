@@ -3,6 +3,7 @@ package jms
 import (
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/gojms/gojms/internal/schedule"
@@ -20,15 +21,17 @@ func (m *Message) SetID(id string) {
 	if id != "" && !strings.HasPrefix(id, "ID:") {
 		id = "ID:" + id
 	}
-	m.env.ID, m.keepID = id, true
+	m.env.ID, m.keepID, m.brokerID = id, true, new(atomic.Pointer[string])
 }
 
 // BrokerID returns the JMSMessageID that other clients see on a message whose id was chosen. It is
 // known from the moment that the message's latest send is written, and only over OpenWire.
 // Otherwise it returns ID.
 func (m *Message) BrokerID() string {
-	if id := m.brokerID.Load(); id != nil {
-		return *id
+	if m.brokerID != nil {
+		if id := m.brokerID.Load(); id != nil {
+			return *id
+		}
 	}
 	return m.env.ID
 }

@@ -21,8 +21,9 @@ type Message struct {
 	env Envelope
 	ttl time.Duration
 	// keepID says that env.ID was chosen by the program, and is not left over from a delivery.
-	keepID   bool
-	brokerID atomic.Pointer[string]
+	keepID bool
+	// brokerID goes with a chosen id. A send fills it in later, and so must not point into the message.
+	brokerID *atomic.Pointer[string]
 
 	lazy     *lazyParts // nil if everything is decoded
 	delivery *delivery  // nil unless received by a consumer
@@ -39,10 +40,12 @@ type lazyParts struct {
 	bodyErr, propertiesErr   error
 }
 
+func (l *lazyParts) hasBody() bool { return l != nil && l.decodeBody != nil }
+
 // NewMessage returns a message with exactly the contents of e, id included, to be sent as it is.
 func NewMessage(e Envelope) *Message {
 	e.Properties = maps.Clone(e.Properties)
-	return &Message{env: e, keepID: true}
+	return &Message{env: e, keepID: true, brokerID: new(atomic.Pointer[string])}
 }
 
 func newMessage(body Body) *Message {

@@ -71,9 +71,11 @@ func TestAMessageCanBeResetBetweenSends(t *testing.T) {
 	withRig(t, func(r *rig) {
 		msg := jms.NewTextMessage("first")
 		require.NoError(r, msg.SetProperty("n", 1))
+		msg.SetID("chosen")
 		require.NoError(r, r.conn.SendAsync(r.ctx, orders, msg, nil))
 		msg.Reset(jms.Body{Kind: jms.TextBody, Text: "second"})
 		require.NoError(r, r.conn.Send(r.ctx, orders, msg))
+		assert.Empty(r, msg.BrokerID(), "it is the first message's")
 
 		k := r.consumer(jms.AutoAck, orders, jms.ConsumerConfig{})
 		first, second := r.receive(k), r.receive(k)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gojms/gojms/internal/schedule"
@@ -17,7 +18,7 @@ type outgoing struct {
 	// size is about what the broker charges for the message, which includes 1 KiB for the headers.
 	size      int
 	scheduled bool
-	original  *Message // if its id was chosen, to be told the broker's
+	brokerID  *atomic.Pointer[string] // the message's, if its id was chosen
 	spare
 }
 
@@ -62,7 +63,7 @@ func (c *Connection) snapshot(dest Destination, msg *Message, now time.Time) (*o
 	if !msg.keepID {
 		e.ID = ""
 	} else if e.ID != "" {
-		o.original = msg
+		o.brokerID = msg.brokerID
 	}
 	if !e.Destination.IsZero() { // received, and now starts a new journey
 		e.OriginalDestination = Destination{}
@@ -146,8 +147,8 @@ func (ch *channel) number(o *outgoing) *outgoing {
 	}
 	ch.sequence++
 	o.Sequence = ch.sequence
-	if brokerID := ch.link.info.BrokerID; brokerID != nil && o.original != nil {
-		o.original.brokerID.Store(new(brokerID(o.Sequence)))
+	if brokerID := ch.link.info.BrokerID; brokerID != nil && o.brokerID != nil {
+		o.brokerID.Store(new(brokerID(o.Sequence)))
 	}
 	return o
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gojms/gojms"
 	"github.com/gojms/gojms/internal/bubble"
 	"github.com/gojms/gojms/jms"
 	"github.com/gojms/gojms/listener"
@@ -112,4 +113,24 @@ func TestAListenerHasItsOwnConverter(t *testing.T) {
 		require.NoError(t, b.Publish(in, jms.NewTextMessage("hello")))
 		assert.Equal(t, []loud{"HELLO"}, seen.all())
 	})
+}
+
+func TestAForwardedMessageKeepsTheBytesThatItCameWith(t *testing.T) {
+	for _, options := range []string{"", "?jms.useCompression=true"} {
+		bubble.Run(t, func(t *testing.T, b *mqtest.Broker, conn *jms.Connection) {
+			sender, err := gojms.Connect(t.Context(), b.URL()+options, gojms.WithDialer(b))
+			require.NoError(t, err)
+			defer sender.Close(t.Context())
+			c := listener.New(conn)
+			listener.Handle(c, in, func(ctx context.Context, body []byte) error {
+				clear(body)
+				return template.New(conn).Send(ctx, out, listener.Message(ctx), template.Priority(9))
+			})
+			start(t, c)
+			require.NoError(t, template.New(sender).Send(t.Context(), in, []byte("intact")))
+			forwarded, err := b.Take(t.Context(), out, 1)
+			require.NoError(t, err)
+			assert.Equal(t, "intact", textOf(t, forwarded[0]))
+		})
+	}
 }

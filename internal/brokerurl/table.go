@@ -131,7 +131,7 @@ var wireFormatOptions = slices.Concat([]*option{
 		}),
 	millis.option("wireFormat.maxInactivityDurationInitalDelay wireFormat.maxInactivityDurationInitialDelay", "10000", "Limit on the wait for the broker's first frame. 0 is none.",
 		func(s *settings, d time.Duration) { s.GreetingTimeout = orOff(d) }),
-	count.option("wireFormat.maxFrameSize", "104857600", "Most bytes in a frame, either way. The broker's limit applies if it is lower.",
+	count.option("wireFormat.maxFrameSize", "104857600", "Most bytes in a frame, either way. The broker's limit applies if it is lower, less 1 KiB that it needs to deliver a message.",
 		func(s *settings, n int) { s.MaxFrameSize = n }),
 	flag.option("wireFormat.maxFrameSizeEnabled", "true", "With false, this side's limit is the protocol's 2 GiB.",
 		func(s *settings, v bool) {

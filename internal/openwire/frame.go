@@ -88,9 +88,9 @@ func (c *coder) command(cmd Command) (Command, error) {
 // readBufferSize is the least buffer that a [Reader] uses.
 const readBufferSize = 64 << 10
 
-// dispatchAllowance is how far a dispatch may pass the frame limit. A broker adds ids to a message,
+// DispatchAllowance is how far a dispatch may pass the frame limit. A broker adds ids to a message,
 // and one that could be sent must not then end the link of each consumer that it is given to.
-const dispatchAllowance = 1 << 10
+const DispatchAllowance = 1 << 10
 
 // Reader reads frames from a stream. Its fields may be changed between calls to Read.
 type Reader struct {
@@ -164,7 +164,7 @@ func (r *Reader) next() (size int, t Type, err error) {
 		switch {
 		case size < 1 || commands[t] == nil && (t != 0 || size != 1):
 			return 0, 0, malformed("a frame claims %v and a length of %d", t, size)
-		case size > r.Limits.frame() && (t != TypeMessageDispatch || size-dispatchAllowance > r.Limits.frame()):
+		case size > r.Limits.frame() && (t != TypeMessageDispatch || size-DispatchAllowance > r.Limits.frame()):
 			return 0, 0, frameTooLarge(size, r.Limits.frame())
 		}
 		_, _ = r.in.Discard(len(head))

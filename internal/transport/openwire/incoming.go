@@ -120,7 +120,7 @@ const backlogMillis, backlogWindow, backlogBytes = 100, 500, 4 << 20
 func (d *driver) haste(s *subscription, m *wire.Message) socket.Haste {
 	switch {
 	case s == nil || m == nil || m.BrokerOutTime-m.BrokerInTime < backlogMillis,
-		s.window < backlogWindow && s.window*d.reader.Size() < backlogBytes:
+		s.window < backlogWindow && (s.window-1)*d.reader.Size() < backlogBytes:
 		return socket.Prompt
 	case len(d.pending) > 0:
 		return socket.BacklogBeforeAnswer

@@ -14,12 +14,12 @@ import (
 )
 
 func TestAMessageOverTheBrokersLimitFailsAlone(t *testing.T) {
-	linked(t, openwire.Options{}, wire.WireFormat{MaxFrameSize: 1000}, func(t *testing.T, p *peer) {
-		large := p.submit(&jms.Send{Envelope: textTo("large", strings.Repeat("x", 1000))})
+	linked(t, openwire.Options{}, wire.WireFormat{MaxFrameSize: 3024}, func(t *testing.T, p *peer) {
+		large := p.submit(&jms.Send{Envelope: textTo("large", strings.Repeat("x", 2000))})
 		small := p.submit(&jms.Send{Envelope: textTo("small", "x")})
 		err := <-large
 		assert.ErrorIs(t, err, jms.ErrNotSent)
-		assert.ErrorContains(t, err, "over the limit of 1000 bytes")
+		assert.ErrorContains(t, err, "over the limit of 2000 bytes", "the broker needs 1 KiB to deliver it")
 
 		m := next[*wire.Message](p)
 		assert.Equal(t, "small", m.Destination.Name)

@@ -22,7 +22,7 @@ func New(o Options) jms.Transport {
 type transport struct {
 	options Options
 	// flapping means that the broker has ended the last link within flapTime. ActiveMQ does so whenever it
-	// has a header to deliver that is too long for tight encoding, so the next links do without that.
+	// has a header or a frame to deliver that is too long for tight encoding, so the next links do without that.
 	flapping atomic.Bool
 }
 
@@ -55,7 +55,7 @@ func (t *transport) Dial(ctx context.Context, hello jms.Hello) (jms.Link, error)
 	if !t.options.NoKeepAlive {
 		pulse.Send = format.MaxInactivityDuration / 3
 	}
-	info := jms.LinkInfo{Address: t.options.Address, Capabilities: capabilities(int(format.MaxFrameSize)), Sibling: t}
+	info := jms.LinkInfo{Address: t.options.Address, Capabilities: capabilities(d.encoder.Limits.MaxFrameSize), Sibling: t}
 	info.BrokerID = func(sequence int64) string {
 		return wire.MessageID{ProducerID: d.producer, ProducerSequenceID: sequence}.String()
 	}
@@ -88,7 +88,7 @@ func (d *driver) negotiate(c *socket.Conn, tight bool) (wire.WireFormat, error) 
 		TightEncodingEnabled:      tight,
 		CacheEnabled:              !o.NoCache,
 		TCPNoDelayEnabled:         !o.Nagle,
-		MaxFrameSize:              int64(o.MaxFrameSize),
+		MaxFrameSize:              int64(o.MaxFrameSize) + wire.DispatchAllowance,
 		MaxInactivityDuration:     max(0, o.MaxInactivity),
 		MaxInactivityInitialDelay: max(0, min(o.GreetingTimeout, o.MaxInactivity/3)),
 		Host:                      cmp.Or(o.Host, o.Options.Host()),
@@ -120,7 +120,8 @@ func (d *driver) negotiate(c *socket.Conn, tight bool) (wire.WireFormat, error) 
 	}
 	d.reader.Agree(offer)
 	d.encoder.Agree(offer)
-	d.encoder.Limits.MaxFrameSize = int(offer.MaxFrameSize)
+	// In tight encoding ActiveMQ applies the limit to what it writes too, and drops a consumer over it.
+	d.encoder.Limits.MaxFrameSize = int(min(int64(o.MaxFrameSize), max(offer.MaxFrameSize-wire.DispatchAllowance, offer.MaxFrameSize/2)))
 	return offer, nil
 }
 

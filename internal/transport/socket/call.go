@@ -2,7 +2,6 @@ package socket
 
 import (
 	"context"
-	"net"
 	"sync/atomic"
 	"time"
 
@@ -91,7 +90,7 @@ func (l *Link) exchange(ctx context.Context, cmd jms.Command, done func(error)) 
 // lend is the reader's pause after it has answered a Call, unless something else has been submitted.
 func (l *Link) lend() {
 	o := &l.loan
-	tcp, _ := l.conn.raw.(*net.TCPConn) // a dialer's own kind may have no deadlines
+	tcp := l.conn.gatherer // a dialer's own kind of connection may have no deadlines
 	select {
 	case <-o.end: // of the last loan
 	default:
@@ -104,6 +103,7 @@ func (l *Link) lend() {
 		return
 	}
 
+	_ = tcp.relax() // a spell would take the read deadline, which ends the loan
 	o.socket <- struct{}{}
 	checks := time.NewTicker(loanCheck)
 	defer checks.Stop()

@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	// gatherWait is the most that gathering delays a byte, and briefWait the most while an answer is due.
+	// gatherWait is the most that gathering delays a byte, and briefWait the most in a spell that starts
+	// while an answer is due.
 	gatherWait, briefWait = 5 * time.Millisecond, 2 * time.Millisecond
 	// gatherBytes is what it collects. Reads of an eighth of that are large enough without it.
 	gatherBytes = 128 << 10
