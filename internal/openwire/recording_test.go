@@ -66,7 +66,7 @@ func TestJavasDefaultEncodingSaysTheSameAsItsLooseOne(t *testing.T) {
 				r.Agree(f)
 			case *openwire.Message:
 				text := fmt.Sprint(cmd.Kind, cmd.MessageID.String(), cmd.Destination, cmd.ReplyTo, cmd.TransactionID,
-					cmd.CorrelationID, cmd.Persistent, cmd.Compressed, cmd.Content, cmd.Properties)
+					cmd.CorrelationID, cmd.Persistent, cmd.Compressed, hex.EncodeToString(cmd.Content), hex.EncodeToString(cmd.Properties))
 				said = append(said, run.ReplaceAllString(text, ""))
 			case *openwire.ExceptionResponse:
 				said = append(said, cmd.Exception.Class+cmd.Exception.Message)
