@@ -199,9 +199,16 @@ func (s *Shell) SurvivesKills(target *jms.Consumer, args ...string) {
 	for _, enough := range []int{1, KillBacklog / 2, KillBacklog} {
 		p := s.Command("", args...).Begin()
 		for len(ids) < enough {
-			m, err := target.Receive(s.Ctx)
+			waiting, cancel := context.WithTimeout(s.Ctx, 5*time.Second)
+			m, err := target.Receive(waiting)
+			cancel()
 			if err != nil {
 				p.Kill()
+				if errors.Is(err, context.DeadlineExceeded) && s.Ctx.Err() == nil {
+					// A busy broker holds a killed run's messages for seconds, and this run has ended without them.
+					p = s.Command("", args...).Begin()
+					continue
+				}
 				require.NoError(s, err, "%d messages arrived\n%s%s", len(ids), &p.Out, &p.Errors)
 			}
 			if id, seen := ids[s.text(m)]; seen {

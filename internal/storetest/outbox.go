@@ -140,7 +140,7 @@ func onlyCommitsAreRelayed(r *rig) {
 
 func messagesArePreserved(r *rig) {
 	plain := map[string]any{
-		"null": nil, "bool": true, "byte": int8(-1), "short": int16(2), "int": int32(3), "long": math.MaxInt64, "float": float32(0.1),
+		"null": nil, "bool": true, "byte": int8(-1), "short": int16(2), "int": int32(3), "long": int64(math.MaxInt64), "float": float32(0.1),
 		"double": math.Inf(-1), "char": jms.Char(0xD800), "string": "a\x00é😀", "bytes": []byte{0, 255}, "unsigned": uint8(200),
 	}
 	nested := map[string]any{"list": []any{int8(1), []string{"a"}, map[string]any{}}, "map": plain, "long": strings.Repeat("😀", 1<<15)}
