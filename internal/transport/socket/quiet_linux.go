@@ -3,7 +3,6 @@
 package socket
 
 import (
-	"cmp"
 	"io"
 	"net"
 	"os"
@@ -83,9 +82,9 @@ func (q *quiet) move(t *transfer, p []byte, poll func(func(uintptr) bool) error)
 	t.data, t.n, t.errno = p, 0, 0
 	err := poll(t.step)
 	if t.data = nil; t.errno != 0 {
-		err = cmp.Or[error](err, &net.OpError{
+		err = &net.OpError{
 			Op: t.op, Net: "tcp", Source: q.conn.LocalAddr(), Addr: q.conn.RemoteAddr(), Err: os.NewSyscallError(t.op, t.errno),
-		})
+		}
 	}
 	return t.n, err
 }
