@@ -45,8 +45,12 @@ func withRig(t *testing.T, test func(r *rig), opts ...mqtest.Option) {
 }
 
 func (r *rig) connect(opts ...gojms.Option) *jms.Connection {
+	return r.connectTo(r.broker.URL(), opts...)
+}
+
+func (r *rig) connectTo(url string, opts ...gojms.Option) *jms.Connection {
 	opts = append([]gojms.Option{gojms.WithDialer(r.broker), gojms.WithLogger(slog.New(slog.DiscardHandler))}, opts...)
-	conn, err := gojms.Connect(r.ctx, r.broker.URL(), opts...)
+	conn, err := gojms.Connect(r.ctx, url, opts...)
 	require.NoError(r, err)
 	r.Cleanup(func() { _ = conn.Close(context.WithoutCancel(r.ctx)) })
 	return conn

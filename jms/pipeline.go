@@ -22,7 +22,7 @@ const maxChannels = 64
 
 // pipeline is group commit. The broker syncs its journal once for each confirmed send or commit, and
 // works through a socket's commands one by one. So the pipeline keeps one unit in flight, and the
-// jobs that arrive meanwhile leave together as the next.
+// jobs that arrive meanwhile leave together as the next, which may [overlap] it.
 //
 // The connection has one pipeline for sends, which opens another channel whenever the broker stalls
 // one. Each channel with consumers has its own, because a commit must go where its messages came from.
@@ -48,6 +48,8 @@ type pipeline struct {
 	// After a stall, groups keep to one lane until soloUntil, and to shrunkBytes until shrunkUntil.
 	soloUntil, shrunkUntil time.Time
 	shrunkBytes            int
+	// After a follower has been refused, which its leader's bulk may have caused, none goes until then.
+	serialUntil time.Time
 }
 
 // lane keeps the jobs of one destination, or the commits of one consumer, in order.
@@ -55,8 +57,8 @@ type lane struct {
 	pipe  *pipeline
 	key   laneKey
 	queue deque.Deque[*job]
-	ready bool // is in pipeline.ready
-	busy  bool // has jobs in a unit
+	ready bool  // is in pipeline.ready
+	unit  *unit // the latest that has some of its jobs, until that is answered
 
 	stream                   *stream // that it last used
 	streamCount, streamBytes int     // on that stream and unanswered
@@ -206,7 +208,7 @@ func (l *lane) head() *job {
 // streams use different sockets, so a lane keeps its order by finishing with one before the next.
 func (l *lane) advance() {
 	p := l.pipe
-	for !l.busy && !l.ready && p.conn.main.link != nil {
+	for l.open() && !l.ready && p.conn.main.link != nil {
 		j := l.head()
 		if j == nil {
 			return
@@ -216,7 +218,7 @@ func (l *lane) advance() {
 			l.stream.fence()
 			return
 		case s != nil:
-			if !s.send(j) {
+			if l.unit != nil || !s.send(j) {
 				return
 			}
 		default:
@@ -236,12 +238,16 @@ func (p *pipeline) resume() {
 
 // launch sends the next unit, if it is time for one.
 func (p *pipeline) launch() {
-	for p.ready.Len() > 0 && p.active == nil && p.awaited == 0 && p.conn.main.link != nil {
+	for p.ready.Len() > 0 && p.awaited == 0 && p.conn.main.link != nil && (p.active == nil || p.canFollow()) {
 		ch := p.freeChannel()
 		if ch == nil {
 			return
 		}
-		if u := p.collect(ch); len(u.jobs) > 0 {
+		u := p.collect(ch)
+		if p.active != nil {
+			u.follow(p.active)
+		}
+		if len(u.jobs) > 0 {
 			p.active, ch.unit = u, u
 			u.number()
 			u.send()
@@ -272,29 +278,33 @@ func (p *pipeline) freeChannel() *channel {
 
 // collect takes from the ready lanes, in turn, as many jobs as can share a commit.
 func (p *pipeline) collect(ch *channel) *unit {
-	u := &unit{channel: ch, started: time.Now(), jobs: make([]*job, 0, min(p.ready.Front().queue.Len(), groupBytes/headerSize))}
+	u := &unit{channel: ch, started: time.Now(), jobs: make([]*job, 0, min(p.waiting(), groupBytes/headerSize))}
 	limit := groupBytes
 	if ch == p.conn.main { // a group that stalls here cannot be abandoned, since every socket would go with it
 		limit /= 4
 	} else if u.started.Before(p.shrunkUntil) {
 		limit = p.shrunkBytes
 	}
-	solo := u.started.Before(p.soloUntil)
+	solo, most := u.started.Before(p.soloUntil), p.share(u)
+	fits := func(j *job) bool { return len(u.jobs) < most && u.fits(j, limit) && (p.active == nil || !j.alone) }
 	for p.ready.Len() > 0 {
 		l := p.ready.Front()
-		j := l.head()
-		if j != nil && !u.fits(j, limit) {
+		var j *job
+		if l.open() {
+			j = l.head()
+		}
+		if j != nil && !fits(j) {
 			break
 		}
 		p.ready.PopFront()
 		l.ready = false
-		for ; j != nil && p.streamFor(j) == nil && u.fits(j, limit); j = l.head() {
+		for ; j != nil && p.streamFor(j) == nil && fits(j); j = l.head() {
 			l.queue.PopFront()
-			l.busy = true
+			l.unit = u
 			u.jobs = append(u.jobs, j)
 			u.size += j.size
 		}
-		if l.busy && solo {
+		if l.unit == u && solo {
 			break
 		}
 		l.advance()

@@ -118,7 +118,7 @@ func (p *pipeline) sweep(now time.Time) (blocked bool) {
 	}
 	for key, l := range p.lanes {
 		l.queue.DeleteFunc(func(j *job) bool { return j.finished })
-		if l.queue.Len() == 0 && !l.ready && !l.busy && l.streamCount == 0 {
+		if l.queue.Len() == 0 && !l.ready && l.unit == nil && l.streamCount == 0 {
 			delete(p.lanes, key)
 			p.latest = nil
 		}

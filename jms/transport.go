@@ -111,6 +111,8 @@ type LinkInfo struct {
 	Address string
 	// Capabilities says what the broker can do over this protocol.
 	Capabilities Capabilities
+	// SlowStaging says that the broker takes about as long to read messages as to commit them.
+	SlowStaging bool
 	// Sibling dials this same broker, once.
 	Sibling Transport
 	// Call, if not nil, is [Link.Submit] for a small command on a link that has no other unanswered.

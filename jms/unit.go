@@ -19,6 +19,7 @@ type unit struct {
 	started time.Time
 	staging bool // waiting for the broker to read the messages; it cannot take effect yet
 	doubt   bool // an earlier attempt may have taken effect, so the numbers must stay
+	overlap
 }
 
 func (u *unit) fits(j *job, limit int) bool {
@@ -35,7 +36,7 @@ func (u *unit) number() {
 
 func (u *unit) send() {
 	l := u.channel.link
-	if j := u.jobs[0]; len(u.jobs) == 1 && !j.atomic {
+	if j := u.jobs[0]; len(u.jobs) == 1 && !j.atomic && u.leader == nil {
 		j.written = true
 		u.channel.pipe.sendAlone(l, j, u.answered)
 		return
@@ -55,6 +56,9 @@ func (u *unit) send() {
 }
 
 func (u *unit) staged(err error) {
+	if u.park(err) {
+		return
+	}
 	u.staging = false
 	if err == nil && !u.withdrawn() {
 		u.commit()
@@ -71,7 +75,7 @@ func (u *unit) staged(err error) {
 // withdrawn reports whether a job must not be committed: its caller has been told that it was not
 // sent, or the broker would ignore its acknowledgements and still commit its sends.
 func (u *unit) withdrawn() bool {
-	return !u.doubt && slices.ContainsFunc(u.jobs, func(j *job) bool { return j.finished || j.obstacle(nil) != nil })
+	return len(u.jobs) == 0 || !u.doubt && slices.ContainsFunc(u.jobs, func(j *job) bool { return j.finished || j.obstacle(nil) != nil })
 }
 
 func (u *unit) commit() {
@@ -84,6 +88,7 @@ func (u *unit) commit() {
 		acks = append(acks, j.acks...)
 	}
 	u.channel.link.submit(&Commit{Acks: runs(acks)}, u.answered)
+	u.lead()
 }
 
 func (u *unit) answered(err error) {
@@ -92,12 +97,14 @@ func (u *unit) answered(err error) {
 		u.requeue(true) // one at a time, each finds out whether it was the cause
 		return
 	}
-	u.channel.pipe.gather(u.jobs)
-	for _, j := range u.jobs {
+	jobs, follower := u.jobs, u.handOver()
+	u.channel.pipe.gather(jobs)
+	for _, j := range jobs {
 		j.answered(err)
 	}
 	u.release()
-	for _, j := range u.jobs {
+	follower.unpark()
+	for _, j := range jobs {
 		if j.clean {
 			j.letGo()
 		}
@@ -106,28 +113,57 @@ func (u *unit) answered(err error) {
 
 // requeue puts the jobs of a unit that had no effect back at the head of their lanes.
 func (u *unit) requeue(alone bool) {
+	u.stopLeading()
+	u.putBack(alone)
+	u.release()
+}
+
+func (u *unit) putBack(alone bool) {
 	for _, j := range slices.Backward(u.jobs) {
 		j.written, j.alone = false, j.alone || alone
 		j.lane.queue.PushFront(j)
 	}
-	u.release()
 }
 
 func (u *unit) release() {
-	p := u.channel.pipe
 	u.channel.unit = nil
 	u.yield()
-	for _, j := range u.jobs {
-		if j.lane.busy {
-			j.lane.busy = false
-			j.lane.advance()
+	u.keep(nil)
+	u.channel.pipe.launch()
+}
+
+// keep leaves the unit with the given ones of its jobs, and moves on the lanes that it no longer holds.
+func (u *unit) keep(jobs []*job) {
+	all := u.jobs
+	for _, j := range all {
+		if j.lane.unit == u {
+			j.lane.unit = nil
 		}
 	}
-	p.launch()
+	u.jobs = jobs
+	u.hold()
+	if leader := u.leader; leader != nil {
+		leader.hold()
+		leader.follower, u.leader = nil, nil
+	}
+	var last *lane
+	for _, j := range all {
+		if j.lane != last {
+			last = j.lane
+			last.advance()
+		}
+	}
+}
+
+func (u *unit) hold() {
+	for _, j := range u.jobs {
+		j.lane.unit = u
+	}
 }
 
 // yield lets the pipeline go on without the unit. Its own lanes still wait for it.
 func (u *unit) yield() {
+	u.stopLeading()
 	if p := u.channel.pipe; p.active == u {
 		p.active = nil
 	}
@@ -166,15 +202,6 @@ func (u *unit) prune() bool {
 		u.release()
 		return false
 	}
-	for _, j := range u.jobs {
-		j.lane.busy = false
-	}
-	for _, j := range unfinished {
-		j.lane.busy = true
-	}
-	for _, j := range u.jobs {
-		j.lane.advance()
-	}
-	u.jobs = unfinished
+	u.keep(unfinished)
 	return true
 }

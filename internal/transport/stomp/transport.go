@@ -83,7 +83,7 @@ func (t transport) Dial(ctx context.Context, hello jms.Hello) (jms.Link, error) 
 		return nil, err
 	}
 	t.sibling = true
-	info := jms.LinkInfo{Address: t.options.Address, Capabilities: Capabilities(), Sibling: t}
+	info := jms.LinkInfo{Address: t.options.Address, Capabilities: Capabilities(), SlowStaging: true, Sibling: t}
 	caps := &info.Capabilities
 	caps.MaxMessageSize, caps.MapBodies, caps.Advisories = t.options.MaxFrameSize, !t.plain, !t.plain
 

@@ -1,0 +1,96 @@
+package jms
+
+import (
+	"math"
+	"time"
+)
+
+// worthOverlap is the fewest jobs for which an overlap saves more than a smaller group costs.
+const worthOverlap = 16
+
+// overlap ties two units together. The broker reads nothing from a socket while it commits, so under
+// load the next unit, the follower, is staged on a second socket meanwhile. It commits only once its
+// leader has been answered, which keeps the order, and it is taken back if the leader stalls, is lost
+// or has to be sent again.
+type overlap struct {
+	leader, follower *unit
+	leads            bool // is committing, and may be followed
+	parked           bool // is staged, and waits for its leader
+}
+
+// open reports whether the lane's next jobs may join a unit.
+func (l *lane) open() bool { return l.unit == nil || l.unit.leads }
+
+// waiting returns about how many jobs could join a unit. A lane must be ready.
+func (p *pipeline) waiting() int { return p.ready.Len() - 1 + p.ready.Front().queue.Len() }
+
+func (p *pipeline) overlaps(now time.Time) bool {
+	return p == p.conn.sends && !now.Before(p.soloUntil) && !now.Before(p.serialUntil)
+}
+
+func (p *pipeline) canFollow() bool { return p.active.leads && p.waiting() >= worthOverlap }
+
+// share returns how many jobs the new unit u may take. Callers that wait for their answers would
+// all end up in one unit and leave none to follow it, so where that pays they are halved.
+func (p *pipeline) share(u *unit) int {
+	if n := p.waiting(); u.channel.link.info.SlowStaging && p.active == nil && n >= 2*worthOverlap && p.overlaps(u.started) {
+		return n / 2
+	}
+	return math.MaxInt
+}
+
+// lead lets a unit whose commit has just been sent be followed.
+func (u *unit) lead() {
+	p := u.channel.pipe
+	if p.active != u || u.doubt || u.size < worthOverlap*headerSize || !p.overlaps(u.started) {
+		return
+	}
+	u.leads = true
+	for _, j := range u.jobs {
+		j.lane.advance()
+	}
+	p.launch()
+}
+
+// follow uses up the leader's one chance of a follower, even if u has no jobs.
+func (u *unit) follow(leader *unit) {
+	if leader.leads = false; len(u.jobs) > 0 {
+		leader.follower, u.leader = u, leader
+	}
+}
+
+// park takes the answer to the unit's Stage, and reports whether it must now wait for its leader.
+func (u *unit) park(err error) bool {
+	if err != nil && u.leader != nil {
+		u.channel.pipe.serialUntil = time.Now().Add(cautiousFor)
+	}
+	u.parked = err == nil && u.leader != nil
+	return u.parked
+}
+
+// unpark lets a follower that has lost its leader go on. It does nothing for nil.
+func (u *unit) unpark() {
+	if u != nil && u.parked {
+		u.staged(nil)
+	}
+}
+
+// handOver parts a unit that has its outcome from its follower, which it returns if there is one.
+func (u *unit) handOver() *unit {
+	f := u.follower
+	if u.follower, u.leads = nil, false; f != nil {
+		f.leader = nil
+	}
+	return f
+}
+
+// stopLeading takes the follower's jobs back. What it has staged is rolled back once that has been read.
+func (u *unit) stopLeading() {
+	u.leads = false
+	if f := u.follower; f != nil {
+		f.putBack(false)
+		f.keep(nil)
+		f.yield()
+		f.unpark()
+	}
+}
