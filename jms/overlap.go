@@ -2,6 +2,7 @@ package jms
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -59,15 +60,6 @@ func (u *unit) follow(leader *unit) {
 	}
 }
 
-// park takes the answer to the unit's Stage, and reports whether it must now wait for its leader.
-func (u *unit) park(err error) bool {
-	if err != nil && u.leader != nil {
-		u.channel.pipe.serialUntil = time.Now().Add(cautiousFor)
-	}
-	u.parked = err == nil && u.leader != nil
-	return u.parked
-}
-
 // unpark lets a follower that has lost its leader go on. It does nothing for nil.
 func (u *unit) unpark() {
 	if u != nil && u.parked {
@@ -93,4 +85,23 @@ func (u *unit) stopLeading() {
 		f.yield()
 		f.unpark()
 	}
+}
+
+// undo releases a unit that has failed. Its messages take room in their queues until the broker has
+// rolled them back, which could get a send on another socket refused, so it first waits for that.
+func (u *unit) undo() {
+	l := u.channel.link
+	if l == nil || len(u.channel.pipe.channels) == 1 {
+		u.release()
+		return
+	}
+	u.yield()
+	u.keep(nil)
+	l.submit(&Ping{}, func(error) { u.release() })
+}
+
+func (p *pipeline) undoing() bool {
+	return slices.ContainsFunc(p.channels, func(ch *channel) bool {
+		return ch.unit != nil && len(ch.unit.jobs) == 0 && !ch.unit.stalled
+	})
 }

@@ -48,7 +48,7 @@ type pipeline struct {
 	// After a stall, groups keep to one lane until soloUntil, and to shrunkBytes until shrunkUntil.
 	soloUntil, shrunkUntil time.Time
 	shrunkBytes            int
-	// After a follower has been refused, which its leader's bulk may have caused, none goes until then.
+	// After a group has been refused, which the bulk of two may have caused, none overlap until then.
 	serialUntil time.Time
 }
 
@@ -238,7 +238,7 @@ func (p *pipeline) resume() {
 
 // launch sends the next unit, if it is time for one.
 func (p *pipeline) launch() {
-	for p.ready.Len() > 0 && p.awaited == 0 && p.conn.main.link != nil && (p.active == nil || p.canFollow()) {
+	for p.ready.Len() > 0 && p.awaited == 0 && p.conn.main.link != nil && (p.active == nil || p.canFollow()) && !p.undoing() {
 		ch := p.freeChannel()
 		if ch == nil {
 			return

@@ -132,6 +132,7 @@ func (p *pipeline) sweep(now time.Time) (blocked bool) {
 func (u *unit) watch(now time.Time) bool {
 	p, age := u.channel.pipe, now.Sub(u.started)
 	if age >= sweepEvery {
+		u.stalled = true
 		u.yield()
 	}
 	if age < blockedAfter {

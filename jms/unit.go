@@ -19,6 +19,7 @@ type unit struct {
 	started time.Time
 	staging bool // waiting for the broker to read the messages; it cannot take effect yet
 	doubt   bool // an earlier attempt may have taken effect, so the numbers must stay
+	stalled bool
 	overlap
 }
 
@@ -56,7 +57,7 @@ func (u *unit) send() {
 }
 
 func (u *unit) staged(err error) {
-	if u.park(err) {
+	if u.parked = err == nil && u.leader != nil; u.parked {
 		return
 	}
 	u.staging = false
@@ -94,6 +95,7 @@ func (u *unit) commit() {
 func (u *unit) answered(err error) {
 	// New numbers would duplicate a unit in doubt, so its refusal leaves every outcome unknown.
 	if err != nil && len(u.jobs) > 1 && !u.doubt && !errors.Is(err, ErrOutcomeUnknown) {
+		u.channel.pipe.serialUntil = time.Now().Add(cautiousFor)
 		u.requeue(true) // one at a time, each finds out whether it was the cause
 		return
 	}
@@ -102,7 +104,11 @@ func (u *unit) answered(err error) {
 	for _, j := range jobs {
 		j.answered(err)
 	}
-	u.release()
+	if err == nil {
+		u.release()
+	} else {
+		u.undo()
+	}
 	follower.unpark()
 	for _, j := range jobs {
 		if j.clean {
@@ -115,7 +121,7 @@ func (u *unit) answered(err error) {
 func (u *unit) requeue(alone bool) {
 	u.stopLeading()
 	u.putBack(alone)
-	u.release()
+	u.undo()
 }
 
 func (u *unit) putBack(alone bool) {
