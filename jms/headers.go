@@ -2,6 +2,7 @@ package jms
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -10,7 +11,12 @@ import (
 )
 
 // ID returns the JMSMessageID. It is empty on a new message, unless [Message.SetID] was called.
-func (m *Message) ID() string { return m.env.ID }
+func (m *Message) ID() string {
+	if m.numberedID {
+		return m.env.ID + string(strconv.AppendInt(make([]byte, 0, 20), m.env.Sequence, 10))
+	}
+	return m.env.ID
+}
 
 // SetID chooses the id under which the message is sent, in place of a generated one. "ID:" is put
 // in front if it is missing, as JMS requires. The broker does not drop repeats by this id.
@@ -21,7 +27,7 @@ func (m *Message) SetID(id string) {
 	if id != "" && !strings.HasPrefix(id, "ID:") {
 		id = "ID:" + id
 	}
-	m.env.ID, m.keepID, m.brokerID = id, true, new(atomic.Pointer[string])
+	m.env.ID, m.keepID, m.numberedID, m.brokerID = id, true, false, new(atomic.Pointer[string])
 }
 
 // BrokerID returns the JMSMessageID that other clients see on a message whose id was chosen. It is
@@ -33,7 +39,7 @@ func (m *Message) BrokerID() string {
 			return *id
 		}
 	}
-	return m.env.ID
+	return m.ID()
 }
 
 // Destination returns the queue or topic from which the message was received.

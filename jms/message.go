@@ -22,6 +22,8 @@ type Message struct {
 	ttl time.Duration
 	// keepID says that env.ID was chosen by the program, and is not left over from a delivery.
 	keepID bool
+	// numberedID is [Delivery.NumberedID].
+	numberedID bool
 	// brokerID goes with a chosen id. A send fills it in later, and so must not point into the message.
 	brokerID *atomic.Pointer[string]
 
@@ -92,7 +94,7 @@ func (m *Message) Reset(body Body) {
 
 // receive makes m the message of a delivery.
 func (m *Message) receive(d *Delivery) {
-	m.env = d.Envelope
+	m.env, m.numberedID = d.Envelope, d.NumberedID
 	if d.DecodeBody != nil || d.DecodeProperties != nil {
 		m.lazy = &lazyParts{decodeBody: d.DecodeBody, decodeProperties: d.DecodeProperties}
 	}
@@ -122,6 +124,7 @@ func (m *Message) copyTo(e *Envelope) error {
 		return nil
 	}
 	var bodyErr error
+	e.ID = m.ID()
 	e.Body, bodyErr = m.Body()
 	return cmp.Or(bodyErr, propertiesErr)
 }
@@ -131,5 +134,5 @@ func (m *Message) String() string {
 	if m.env.Destination.IsZero() {
 		return fmt.Sprintf("%s message", m.Kind())
 	}
-	return fmt.Sprintf("%s message %s on %s", m.Kind(), m.env.ID, m.env.Destination)
+	return fmt.Sprintf("%s message %s on %s", m.Kind(), m.ID(), m.env.Destination)
 }

@@ -68,6 +68,8 @@ type ClusterUpdate struct {
 // Delivery is a message on its way in.
 type Delivery struct {
 	Envelope
+	// NumberedID says that ID lacks its end, which is Sequence in decimal. Few handlers read it.
+	NumberedID bool
 	// Tag is whatever the link needs to acknowledge the message.
 	Tag Tag
 	// Size is about how many bytes the message took on the wire.

@@ -105,7 +105,7 @@ func (d *driver) dispatch(md *wire.MessageDispatch) {
 	default:
 		d.incoming(m, int(md.RedeliveryCounter), t)
 		if stomp.Stamped(m) {
-			restore(&d.delivery)
+			restore(&d.delivery, t)
 		}
 		d.events.Deliver(id, &d.delivery)
 		d.delivery, m.Content, m.Properties = jms.Delivery{}, nil, nil // an idle link holds no body
@@ -132,7 +132,8 @@ func (d *driver) haste(s *subscription, m *wire.Message) socket.Haste {
 func (d *driver) incoming(m *wire.Message, redeliveries int, t *tag) {
 	out, limits := &d.delivery, &d.limits
 	m.CopyHeaders(&out.Envelope)
-	out.ID, out.Destination, out.Redeliveries = t.messageID(), t.destination, redeliveries
+	t.name(out)
+	out.Destination, out.Redeliveries = t.destination, redeliveries
 	out.Tag, out.Size, out.More = t, d.reader.Size(), true
 	if raw, blob := m.Properties, m.Blob; len(raw) > 0 || blob != nil {
 		out.DecodeProperties = func() (map[string]any, error) { return decodeProperties(raw, blob, *limits) }
@@ -161,12 +162,13 @@ func (d *driver) incoming(m *wire.Message, redeliveries int, t *tag) {
 
 // restore undoes what a sender did to get a message to or through STOMP. Properties that cannot be decoded
 // are left to fail on first use.
-func restore(d *jms.Delivery) {
+func restore(d *jms.Delivery, t *tag) {
 	if d.DecodeProperties == nil {
 		return
 	}
 	if properties, err := d.DecodeProperties(); err == nil {
 		d.Properties, d.DecodeProperties = properties, nil
+		d.ID, d.NumberedID = t.id().String(), false
 		stomp.Restore(&d.Envelope)
 	}
 }

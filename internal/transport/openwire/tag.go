@@ -2,7 +2,6 @@ package openwire
 
 import (
 	"cmp"
-	"strconv"
 	"strings"
 
 	wire "github.com/gojms/gojms/internal/openwire"
@@ -14,6 +13,9 @@ type tag struct {
 	*origin
 	sequence, brokerSequence int64
 }
+
+// tagsAtOnce is how many tags share an allocation.
+const tagsAtOnce = 21
 
 // origin is what a run of deliveries has in common.
 type origin struct {
@@ -35,17 +37,20 @@ func (d *driver) tagOf(md *wire.MessageDispatch) *tag {
 		o.idPrefix = strings.TrimSuffix(wire.MessageID{ProducerID: o.producer}.String(), "0")
 		d.origin = o
 	}
-	return &tag{o, id.ProducerSequenceID, id.BrokerSequenceID}
+	if len(d.tags) == cap(d.tags) {
+		d.tags = make([]tag, 0, tagsAtOnce)
+	}
+	d.tags = append(d.tags, tag{o, id.ProducerSequenceID, id.BrokerSequenceID})
+	return &d.tags[len(d.tags)-1]
 }
 
 func (t *tag) id() wire.MessageID {
 	return wire.MessageID{TextView: t.textView, ProducerID: t.producer, ProducerSequenceID: t.sequence, BrokerSequenceID: t.brokerSequence}
 }
 
-// messageID returns the JMSMessageID.
-func (t *tag) messageID() string {
-	if t.textView != "" {
-		return t.id().String()
+// name sets the id of the tag's message.
+func (t *tag) name(d *jms.Delivery) {
+	if d.ID, d.NumberedID = t.idPrefix, t.textView == ""; !d.NumberedID {
+		d.ID = t.id().String()
 	}
-	return t.idPrefix + string(strconv.AppendInt(make([]byte, 0, 20), t.sequence, 10))
 }
