@@ -12,6 +12,15 @@ type cache struct {
 	size    int   // as agreed
 	objects []any // by number; nil is null, or not yet sent
 	hasNull bool
+	changes int
+}
+
+// changed returns a number that is another after each change. k may be nil.
+func (k *cache) changed() int {
+	if k == nil {
+		return 0
+	}
+	return k.changes
 }
 
 // This side gives each type one number, which stands for the last value of that type.
@@ -41,6 +50,7 @@ func (k *cache) set(number int, object any) {
 		k.objects = append(k.objects, make([]any, missing)...)
 	}
 	k.objects[number] = object
+	k.changes++
 }
 
 // cached moves a field that the cache covers. move does so in full.
@@ -54,6 +64,7 @@ func cached[T comparable](c *coder, p *T, slot int, move func(*coder, *T)) {
 	case *p == null:
 		if c.putNumber(nullSlot, !k.hasNull) {
 			k.hasNull = true
+			k.changes++
 			c.flag(false)
 		}
 	case slot >= k.size:

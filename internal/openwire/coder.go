@@ -33,6 +33,8 @@ type coder struct {
 	cache *cache
 	// spare, if not nil, takes the next dispatched message.
 	spare *Message
+	// stencil, if not nil, is being cut from this frame.
+	stencil *stencil
 }
 
 // maxSharedName is the longest string that is worth keeping in coder.names.
@@ -170,6 +172,7 @@ func (c *coder) int32(p *int32) {
 }
 
 func (c *coder) int64(p *int64) {
+	start := c.offset()
 	switch {
 	case c.tight && c.decoding:
 		*p = c.getTightLong()
@@ -180,10 +183,16 @@ func (c *coder) int64(p *int64) {
 	default:
 		c.put64(*p)
 	}
+	if c.stencil != nil {
+		c.cutOut(start, hole{long: p})
+	}
 }
 
 func (c *coder) header(h *Header) {
-	c.int32(&h.CommandID)
+	start := c.offset()
+	if c.int32(&h.CommandID); c.stencil != nil {
+		c.cutOut(start, hole{int: &h.CommandID})
+	}
 	c.bool(&h.ResponseRequired)
 }
 
@@ -283,30 +292,41 @@ func (c *coder) getBytes() []byte {
 	if c.share {
 		return b
 	}
-	owned := make([]byte, len(b))
-	copy(owned, b)
-	return owned
+	return owned(b)
+}
+
+// owned returns a copy of b that is not nil, and has no room to spare.
+func owned(b []byte) []byte {
+	own := make([]byte, len(b))
+	copy(own, b)
+	return own
 }
 
 // trailerRoom is enough for the fields that usually follow a body, which then is not copied again.
 const trailerRoom = 4 << 10
 
-func (c *coder) putBytes(b []byte) {
+func (c *coder) putBytes(b []byte) { c.buf = appendBytes(c.buf, b) }
+
+func appendBytes(buf, b []byte) []byte {
 	if len(b) > trailerRoom {
-		c.buf = slices.Grow(c.buf, len(b)+trailerRoom)
+		buf = slices.Grow(buf, len(b)+trailerRoom)
 	}
-	c.put32(int32(len(b)))
-	c.buf = append(c.buf, b...)
+	return append(binary.BigEndian.AppendUint32(buf, uint32(len(b))), b...)
 }
 
 func (c *coder) bytes(p *[]byte) {
-	switch present := c.flag(*p != nil); {
+	present := c.flag(*p != nil)
+	start := c.offset()
+	switch {
 	case c.decoding && present:
 		*p = c.getBytes()
 	case c.decoding:
 		*p = nil
 	case present:
 		c.putBytes(*p)
+	}
+	if c.stencil != nil {
+		c.cutOut(start, hole{bytes: p})
 	}
 }
 

@@ -11,6 +11,8 @@ import (
 // Encoder writes frames. Its zero value is ready for use, by one goroutine at a time.
 type Encoder struct {
 	Limits Limits
+	// Reuse says that the caller puts one message after another into the same struct, which is quicker.
+	Reuse bool
 
 	c                  coder
 	cache              *cache
@@ -18,45 +20,71 @@ type Encoder struct {
 	// bitsSize is the room that the booleans took in the last frame of each type. The next gets as much,
 	// so that its fields seldom have to be moved.
 	bitsSize [TypeIntegerResponse + 1]uint8
+
+	// stencil was cut from the struct at source, when that held model.
+	stencil stencil
+	source  *Message
+	model   Message
 }
 
 // Agree sets what was negotiated. With the cache, each later frame must be sent, and in order.
 func (e *Encoder) Agree(f WireFormat) {
+	e.stencil = stencil{}
 	e.stackTraces, e.tight, e.cache = f.StackTraceEnabled, f.TightEncodingEnabled, f.newCache()
 }
 
 // Retract must be called when a frame that Append has made is not going to be sent.
 func (e *Encoder) Retract() {
 	if e.cache != nil {
-		*e.cache = cache{size: e.cache.size}
+		*e.cache = cache{size: e.cache.size, changes: e.cache.changes + 1}
 	}
 }
 
 // Append appends cmd to buf as a frame. It only reads cmd, so that encoders may share a message.
 // With an error it returns buf as it was.
 func (e *Encoder) Append(buf []byte, cmd Command) ([]byte, error) {
-	c, t := &e.c, cmd.wireType()
-	*c = coder{
-		buf: append(buf, 0, 0, 0, 0, byte(t)), stackTraces: e.stackTraces, maxDepth: e.Limits.nesting(),
-		cache: e.cache, tight: e.tight, bits: c.bits[:0],
+	var err error
+	out, fits := append(buf, 0, 0, 0, 0, byte(cmd.wireType())), false
+	m, _ := cmd.(*Message)
+	if m != nil && m == e.source && e.stencil.valid(e.cache) && m.like(&e.model) {
+		out, fits = e.stencil.write(out, e.tight)
 	}
-	start, room := len(c.buf), int(e.bitsSize[t])
-	c.buf = append(c.buf, make([]byte, room)...)
-	if cmd.fields(c); c.tight {
-		e.bitsSize[t] = uint8(c.putBits(start, start+room))
+	if !fits {
+		out, err = e.fields(out[:len(buf)+5], cmd, m)
 	}
-	out := c.buf
-	c.buf = nil
 	size := len(out) - len(buf) - 4
-	if size > e.Limits.frame() {
-		c.fail(frameTooLarge(size, e.Limits.frame()))
+	if err == nil && size > e.Limits.frame() {
+		err = frameTooLarge(size, e.Limits.frame())
 	}
-	if c.err != nil {
+	if err != nil {
 		e.Retract()
-		return buf, c.err
+		return buf, err
 	}
 	binary.BigEndian.PutUint32(out[len(buf):], uint32(size))
 	return out, nil
+}
+
+// fields appends the fields of cmd one by one. m is cmd, if that is a message.
+func (e *Encoder) fields(buf []byte, cmd Command, m *Message) ([]byte, error) {
+	c, t := &e.c, cmd.wireType()
+	start, room := len(buf), int(e.bitsSize[t])
+	*c = coder{
+		buf: append(buf, make([]byte, room)...), stackTraces: e.stackTraces, maxDepth: e.Limits.nesting(),
+		cache: e.cache, tight: e.tight, bits: c.bits[:0],
+	}
+	if m != nil && e.Reuse {
+		e.stencil.begin(c)
+	}
+	if cmd.fields(c); c.tight {
+		e.bitsSize[t] = uint8(c.putBits(start, start+room))
+	}
+	buf, c.buf = c.buf, nil
+	if c.stencil != nil && int(e.bitsSize[t]) == room { // or else the holes have moved
+		e.stencil.end(c, m, buf[start:], start)
+		e.source, e.model = m, *m
+		e.model.Content, e.model.Properties = nil, nil
+	}
+	return buf, c.err
 }
 
 // Decode reads one whole frame, length included. The command shares no memory with it.
@@ -96,7 +124,8 @@ const DispatchAllowance = 1 << 10
 type Reader struct {
 	Limits Limits
 	// Reuse lets Read overwrite the last MessageDispatch (with its Message), MessageAck and Response
-	// that it returned. The strings and slices in them stay valid, and the caller's.
+	// that it returned. The strings and slices in them stay valid, and the caller's. It must leave the
+	// fields of a dispatch as they are, but may set Content and Properties to nil.
 	Reuse bool
 
 	in                 *bufio.Reader
@@ -110,6 +139,7 @@ type Reader struct {
 	message  Message
 	ack      MessageAck
 	response Response
+	stencil  stencil // of dispatch
 }
 
 // NewReader returns a Reader of r. If r is a [bufio.Reader] of 64 KiB or more, it adds no buffer.
@@ -119,6 +149,7 @@ func NewReader(r io.Reader, limits Limits) *Reader {
 
 // Agree sets what was negotiated.
 func (r *Reader) Agree(f WireFormat) {
+	r.stencil = stencil{}
 	r.stackTraces, r.tight, r.cache = f.StackTraceEnabled, f.TightEncodingEnabled, f.newCache()
 }
 
@@ -136,18 +167,34 @@ func (r *Reader) Read() (Command, error) {
 		return nil, err
 	}
 	r.size = 4 + size
-	r.c = coder{decoding: true, stackTraces: r.stackTraces, maxDepth: r.Limits.nesting(), names: &r.names, cache: r.cache, tight: r.tight}
-	if size--; size <= r.in.Size() {
-		r.c.buf, err = r.in.Peek(size)
-		_, _ = r.in.Discard(len(r.c.buf)) // the bytes stay in place until the next read
+	var frame []byte
+	size--
+	large := size > r.in.Size()
+	if large {
+		frame, err = readGrowing(r.in, size)
 	} else {
-		r.c.buf, err = readGrowing(r.in, size)
-		r.c.share = true
+		frame, err = r.in.Peek(size)
+		_, _ = r.in.Discard(len(frame)) // the bytes stay in place until the next read
 	}
 	if err != nil {
 		return nil, midFrame(err)
 	}
-	return r.c.command(r.blank(t))
+	again := r.Reuse && t == TypeMessageDispatch
+	if again && !large && r.stencil.valid(r.cache) && r.stencil.read(frame) {
+		return &r.dispatch, nil
+	}
+	r.c = coder{
+		buf: frame, decoding: true, share: large, stackTraces: r.stackTraces, maxDepth: r.Limits.nesting(),
+		names: &r.names, cache: r.cache, tight: r.tight,
+	}
+	if !again {
+		return r.c.command(r.blank(t))
+	}
+	r.c.spare = &r.message
+	r.stencil.begin(&r.c)
+	cmd, err := r.c.command(&r.dispatch)
+	r.stencil.end(&r.c, r.dispatch.Message, frame, 0)
+	return cmd, err
 }
 
 // next reads the length and type of the next frame that is not null.
@@ -174,9 +221,6 @@ func (r *Reader) next() (size int, t Type, err error) {
 
 func (r *Reader) blank(t Type) Command {
 	switch {
-	case r.Reuse && t == TypeMessageDispatch:
-		r.c.spare = &r.message
-		return &r.dispatch
 	case r.Reuse && t == TypeMessageAck:
 		return &r.ack
 	case r.Reuse && t == TypeResponse:

@@ -11,9 +11,17 @@ import (
 	"github.com/gojms/gojms/internal/openwire"
 )
 
+const stackTraces, tight, cache = 1, 2, 4
+
+func formatOf(tb testing.TB, options uint8) openwire.WireFormat {
+	tb.Helper()
+	return agreed(tb, openwire.WireFormat{
+		StackTraceEnabled: options&stackTraces != 0, TightEncodingEnabled: options&tight != 0, CacheEnabled: options&cache != 0,
+	})
+}
+
 // FuzzReader checks that any bytes give a known error, or commands that can be passed on unchanged.
 func FuzzReader(f *testing.F) {
-	const stackTraces, tight, cache = 1, 2, 4
 	for _, frame := range recording(f) {
 		f.Add(frame, uint8(0))
 		f.Add(frame, uint8(stackTraces))
@@ -25,14 +33,24 @@ func FuzzReader(f *testing.F) {
 			f.Add(bytes.Join(frames[max(i-2, 0):i+1], nil), uint8(stackTraces|tight|cache))
 		}
 	}
+	for options := range uint8(8) {
+		var run []byte
+		encoder := new(openwire.Encoder)
+		encoder.Agree(formatOf(f, options))
+		for n := range int64(4) {
+			m := &openwire.Message{Destination: openwire.Destination{Type: openwire.TypeQueue, Name: "q"}, Timestamp: n + 1, Content: []byte("abc")}
+			m.MessageID.ProducerID.ConnectionID = "ID:c"
+			run, _ = encoder.Append(run, &openwire.MessageDispatch{Message: m})
+		}
+		f.Add(run, options)
+	}
 	f.Fuzz(func(t *testing.T, stream []byte, options uint8) {
 		limits := openwire.Limits{MaxFrameSize: 1 << 20}
-		format := agreed(t, openwire.WireFormat{
-			StackTraceEnabled: options&stackTraces != 0, TightEncodingEnabled: options&tight != 0, CacheEnabled: options&cache != 0,
-		})
+		format := formatOf(t, options)
 		// relay reads commands until an error, and writes them again.
-		relay := func(stream []byte) (out []byte, err error) {
+		relay := func(stream []byte, reuse bool) (out []byte, err error) {
 			r, w := openwire.NewReader(bytes.NewReader(stream), limits), new(openwire.Encoder)
+			r.Reuse = reuse
 			r.Agree(format)
 			w.Agree(format)
 			for err == nil {
@@ -45,9 +63,12 @@ func FuzzReader(f *testing.F) {
 			return out, err
 		}
 		// The first encoding may differ from the input, which has several ways to say the same.
-		first, err := relay(stream)
+		first, err := relay(stream, false)
 		succeeded(t, err)
-		second, err := relay(first)
+		reused, reusedErr := relay(stream, true)
+		require.Equal(t, first, reused)
+		require.Equal(t, err, reusedErr)
+		second, err := relay(first, false)
 		require.Equal(t, io.EOF, err)
 		require.Equal(t, first, second)
 	})

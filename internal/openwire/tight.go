@@ -1,6 +1,7 @@
 package openwire
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math"
 	"slices"
@@ -80,17 +81,29 @@ func (c *coder) getTightLong() int64 {
 }
 
 func (c *coder) putTightLong(v int64) {
-	wide := uint64(v) > math.MaxUint16
-	more := uint64(v) > math.MaxUint32 || !wide && v != 0
-	c.putBit(wide)
-	switch c.putBit(more); {
-	case wide && more:
-		c.put64(v)
-	case wide:
-		c.put32(int32(v))
-	case more:
-		c.put16(uint16(v))
+	size := tightSize(v)
+	c.putBit(size >= 4)
+	if c.putBit(size == 2 || size == 8); size > 0 {
+		c.buf = appendLong(c.buf, v, size)
 	}
+}
+
+// tightSize returns how many bytes v takes.
+func tightSize(v int64) int {
+	switch {
+	case v == 0:
+		return 0
+	case uint64(v) <= math.MaxUint16:
+		return 2
+	case uint64(v) <= math.MaxUint32:
+		return 4
+	}
+	return 8
+}
+
+// appendLong appends the last size bytes of v.
+func appendLong(buf []byte, v int64, size int) []byte {
+	return binary.BigEndian.AppendUint64(buf, uint64(v)<<(64-8*size))[:len(buf)+size]
 }
 
 // premarshalled moves the boolean that follows the type of some nested objects. No peer sets it.

@@ -58,7 +58,7 @@ func newDriver(o *Options, hello jms.Hello) *driver {
 		options: o, limits: limits, events: hello.Events,
 		producer:      wire.ProducerID{ConnectionID: wire.ConnectionID(hello.Name), SessionID: session, Value: session},
 		clientID:      cmp.Or(hello.ClientID, hello.Name),
-		encoder:       wire.Encoder{Limits: limits},
+		encoder:       wire.Encoder{Limits: limits, Reuse: true},
 		pending:       make(map[int32]func(error)),
 		subscriptions: make(map[uint64]*subscription),
 	}
