@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 )
 
 // DestinationKind tells queues, topics and their temporary forms apart.
@@ -172,6 +173,8 @@ func (d Destination) validate() error {
 	switch {
 	case d.kind == 0:
 		return errors.New("no destination")
+	case ordinary(name):
+		return nil
 	case strings.TrimLeft(name, ", ") == "":
 		return fmt.Errorf("the %s has no name", d.kind)
 	case d.kind != KindExchange && strings.Contains(name, "://"):
@@ -181,4 +184,14 @@ func (d Destination) validate() error {
 		}
 	}
 	return checkHeader("destination name", name)
+}
+
+// ordinary reports whether name is so plain that it needs no other check, which saves time on each send.
+func ordinary(name string) bool {
+	for i := range len(name) {
+		if c := name[i]; c <= ',' || c == ':' || c >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return name != "" && len(name) <= maxHeader
 }

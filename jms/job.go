@@ -13,6 +13,7 @@ import (
 type job struct {
 	sends  []*outgoing
 	single [1]*outgoing // backs sends, for most jobs
+	blank  *outgoing    // left from its last use, for the first of sends
 	acks   []*delivery
 	dest   Destination // of the first send
 	others uint64      // a bit for each of the other destinations, by its hash
@@ -66,10 +67,19 @@ func (c *Connection) newJob() *job {
 	return j
 }
 
+// newOutgoing returns an empty one for j to send.
+func (j *job) newOutgoing() *outgoing {
+	o := j.blank
+	if j.blank = nil; o == nil {
+		o = spareOutgoing.Get().(*outgoing)
+	}
+	return o
+}
+
 func (j *job) letGo() {
-	if home, result := j.home, j.result; home != nil && j.holders.Add(-1) == 0 {
+	if home, result, blank := j.home, j.result, j.blank; home != nil && j.holders.Add(-1) == 0 {
 		*j = job{}
-		j.result = result
+		j.result, j.blank = result, blank
 		home.Put(j)
 	}
 }
@@ -128,7 +138,11 @@ func (j *job) answered(err error) {
 	j.finish(err)
 	if j.clean = err == nil && !j.doubt; j.clean { // a link that was lost may still be reading them
 		for _, o := range j.sends {
-			o.recycle()
+			if o.clear(); j.blank == nil && j.home != nil {
+				j.blank = o
+			} else {
+				spareOutgoing.Put(o)
+			}
 		}
 		clear(j.sends)
 	}

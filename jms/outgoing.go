@@ -30,12 +30,11 @@ type spare struct {
 
 var spareOutgoing = sync.Pool{New: func() any { return new(outgoing) }}
 
-// recycle gives o up. No link may have it any more.
-func (o *outgoing) recycle() {
+// clear readies o for another message. No link may have it any more.
+func (o *outgoing) clear() {
 	kept := spare{o.buffer, emptied(o.entries), emptied(o.fields)}
 	*o = outgoing{}
 	o.spare = kept
-	spareOutgoing.Put(o)
 }
 
 const headerSize = 1024
@@ -43,22 +42,21 @@ const headerSize = 1024
 // Prepare checks msg as a send to dest would, with no need of a broker, and returns what would be
 // sent. It is for programs that store a message to send later, through [NewMessage].
 func (c *Connection) Prepare(dest Destination, msg *Message) (Envelope, error) {
-	o, err := c.snapshot(dest, msg, time.Now())
-	if err != nil {
+	o := new(outgoing)
+	if err := c.snapshot(o, dest, msg, time.Now()); err != nil {
 		return Envelope{}, err
 	}
 	return o.Envelope, nil
 }
 
-// snapshot checks msg and copies it, so that the caller may change or reuse what it passed.
-func (c *Connection) snapshot(dest Destination, msg *Message, now time.Time) (*outgoing, error) {
+// snapshot checks msg and copies it into o, so that the caller may change or reuse what it passed.
+func (c *Connection) snapshot(o *outgoing, dest Destination, msg *Message, now time.Time) error {
 	if msg == nil {
-		return nil, errors.New("the message is nil")
+		return errors.New("the message is nil")
 	}
-	o := spareOutgoing.Get().(*outgoing)
 	e := &o.Envelope
 	if err := msg.copyTo(e); err != nil {
-		return nil, err
+		return err
 	}
 	if !msg.keepID {
 		e.ID = ""
@@ -77,9 +75,9 @@ func (c *Connection) snapshot(dest Destination, msg *Message, now time.Time) (*o
 		e.Timestamp = time.Time{}
 	}
 	if err := cmp.Or(dest.validate(), dest.checkOptions(), checkHeaders(e)); err != nil {
-		return nil, err
+		return err
 	}
-	return o, o.copyContents()
+	return o.copyContents()
 }
 
 func checkHeaders(e *Envelope) error {

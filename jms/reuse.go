@@ -13,6 +13,8 @@ func emptied(fields map[string]any) map[string]any {
 	if len(fields) > 64 {
 		return nil
 	}
-	clear(fields)
+	if len(fields) > 0 {
+		clear(fields)
+	}
 	return fields
 }

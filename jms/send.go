@@ -50,7 +50,8 @@ func (c *Connection) send(ctx context.Context, dest Destination, how manner, msg
 	j.manner, j.dest, j.queued = how, dest.bare(), time.Now()
 	j.sends = slices.Grow(j.sends, len(msgs))
 	for i, msg := range msgs {
-		o, err := c.snapshot(dest, msg, j.queued)
+		o := j.newOutgoing()
+		err := c.snapshot(o, dest, msg, j.queued)
 		if err != nil && j.atomic {
 			err = fmt.Errorf("message %d of %d: %w", i+1, len(msgs), err)
 		}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gojms/gojms/jms"
@@ -51,8 +52,9 @@ type Link struct {
 	writing sync.Mutex
 	scratch []byte
 
-	dying sync.Once
-	cause error
+	dying  sync.Once
+	cause  error
+	failed atomic.Bool // as dead says, but quicker to ask
 }
 
 // NewLink returns a link that queues commands until [Link.Start].
@@ -120,6 +122,7 @@ func (l *Link) end(cause error) (alive bool) {
 	l.dying.Do(func() {
 		alive, l.cause = true, fmt.Errorf("link to %s: %w", l.info.Address, cause)
 		l.queue.Discard()
+		l.failed.Store(true)
 		close(l.dead)
 	})
 	if alive {
@@ -128,14 +131,7 @@ func (l *Link) end(cause error) (alive bool) {
 	return alive
 }
 
-func (l *Link) alive() bool {
-	select {
-	case <-l.dead:
-		return false
-	default:
-		return true
-	}
-}
+func (l *Link) alive() bool { return !l.failed.Load() }
 
 func (l *Link) read() {
 	for l.alive() {
