@@ -14,7 +14,7 @@ import (
 
 const (
 	// A socket is busy once it makes busyCalls system calls in one busyPeriod, and until it makes none in one.
-	busyCalls  = 16
+	busyCalls  = 4
 	busyPeriod = 25 * time.Millisecond
 	// quietBytes bounds a call that the runtime is not told of, and so how long that can last.
 	quietBytes = 256 << 10
