@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// worthOverlap is the fewest jobs for which an overlap saves more than a smaller group costs.
-const worthOverlap = 16
+// An overlap saves more than a smaller group costs from worthOverlap jobs on, or for one of bulky bytes.
+const worthOverlap, bulky = 16, 64 << 10
 
 // overlap ties two units together. The broker reads nothing from a socket while it commits, so under
 // load the next unit, the follower, is staged on a second socket meanwhile. It commits only once its
@@ -29,7 +29,22 @@ func (p *pipeline) overlaps(now time.Time) bool {
 	return p == p.conn.sends && !now.Before(p.soloUntil) && !now.Before(p.serialUntil)
 }
 
-func (p *pipeline) canFollow() bool { return p.active.leads && p.waiting() >= worthOverlap }
+func (p *pipeline) canFollow() bool { return p.active.leads && p.backedUp() }
+
+// backedUp reports whether enough is waiting to make a follower.
+func (p *pipeline) backedUp() bool {
+	if p.ready.Len() == 0 {
+		return false
+	}
+	queue := &p.ready.Front().queue
+	return p.waiting() >= worthOverlap || queue.Len() > 0 && queue.Front().size >= bulky
+}
+
+// overlapping reports whether a unit of one plain send needs a transaction after all, to follow or be followed.
+func (u *unit) overlapping() bool {
+	j, p := u.jobs[0], u.channel.pipe
+	return u.leader != nil || j.size >= bulky && !j.alone && !u.doubt && p.overlaps(u.started) && (j.lane.queue.Len() > 0 || p.ready.Len() > 0)
+}
 
 // share returns how many jobs the new unit u may take. Callers that wait for their answers would
 // all end up in one unit and leave none to follow it, so where that pays they are halved.

@@ -37,7 +37,7 @@ func (u *unit) number() {
 
 func (u *unit) send() {
 	l := u.channel.link
-	if j := u.jobs[0]; len(u.jobs) == 1 && !j.atomic && u.leader == nil {
+	if j := u.jobs[0]; len(u.jobs) == 1 && !j.atomic && !u.overlapping() {
 		j.written = true
 		u.channel.pipe.sendAlone(l, j, u.answered)
 		return
