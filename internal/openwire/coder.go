@@ -33,6 +33,8 @@ type coder struct {
 	cache *cache
 	// spare, if not nil, takes the next dispatched message.
 	spare *Message
+	// trailer is how many bytes followed the content of the last message.
+	trailer int
 	// stencil, if not nil, is being cut from this frame.
 	stencil *stencil
 }

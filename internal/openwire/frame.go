@@ -52,7 +52,25 @@ func (e *Encoder) Append(buf []byte, cmd Command) ([]byte, error) {
 	if !fits {
 		out, err = e.fields(out[:len(buf)+5], cmd, m)
 	}
-	size := len(out) - len(buf) - 4
+	return e.seal(buf, out, 0, err)
+}
+
+// AppendAround is Append for a message whose content the caller is to put in at the returned offset.
+func (e *Encoder) AppendAround(buf []byte, m *Message) (out []byte, at int, err error) {
+	hollow := *m
+	hollow.Content = []byte{}
+	if out, err = e.Append(buf, &hollow); err != nil {
+		return buf, 0, err
+	}
+	at = len(out) - e.c.trailer
+	binary.BigEndian.PutUint32(out[at-4:], uint32(len(m.Content)))
+	out, err = e.seal(buf, out, len(m.Content), nil)
+	return out, at, err
+}
+
+// seal puts its length on the frame that follows buf in out, and lacks that many bytes. With an error it returns buf.
+func (e *Encoder) seal(buf, out []byte, lacking int, err error) ([]byte, error) {
+	size := len(out) - len(buf) - 4 + lacking
 	if err == nil && size > e.Limits.frame() {
 		err = frameTooLarge(size, e.Limits.frame())
 	}

@@ -72,6 +72,7 @@ func (x *Message) fields(c *coder) {
 	c.int64(&x.Timestamp)
 	c.name(&x.JMSType)
 	c.bytes(&x.Content)
+	contentEnd := c.offset()
 	c.bytes(&x.Properties)
 	c.object(&x.DataStructure)
 	c.cachedConsumerID(&x.TargetConsumerID)
@@ -91,6 +92,7 @@ func (x *Message) fields(c *coder) {
 	} else if c.decoding {
 		x.Blob = nil
 	}
+	c.trailer = c.offset() - contentEnd
 }
 
 func (c *coder) blob(p **Blob) {

@@ -34,6 +34,7 @@ type driver struct {
 	txCount   int64
 	tx        *transaction // staged, and not yet committed or rolled back
 	message   wire.Message
+	lasting   bool // its content is the sender's own, and not in a buffer that the next will use
 	ack       wire.MessageAck
 	content   []byte
 	props     []byte
@@ -135,9 +136,16 @@ func (d *driver) Encode(buf []byte, cmd jms.Command, done func(error)) ([]byte, 
 
 // put adds a frame to the command in hand.
 func (d *driver) put(cmd wire.Command) {
-	if d.outErr == nil {
-		d.commandID = d.commandID%math.MaxInt32 + 1
-		cmd.Head().CommandID = d.commandID
+	if d.outErr != nil {
+		return
+	}
+	d.commandID = d.commandID%math.MaxInt32 + 1
+	cmd.Head().CommandID = d.commandID
+	if m, ok := cmd.(*wire.Message); ok && d.lasting && len(m.Content) >= socket.WorthInserting {
+		var at int
+		d.out, at, d.outErr = d.encoder.AppendAround(d.out, m)
+		d.link.Insert(at, m.Content)
+	} else {
 		d.out, d.outErr = d.encoder.Append(d.out, cmd)
 	}
 }

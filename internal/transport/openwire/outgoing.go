@@ -25,7 +25,7 @@ func (d *driver) outgoing(e *jms.Envelope, tx wire.TransactionID) *wire.Message 
 	} else if len(d.props) > 0 {
 		m.Properties = d.props
 	}
-	if e.Body.Kind == jms.BytesBody && len(e.Body.Bytes) > 0 && !d.options.Compress { // it needs no encoding, and so no copy
+	if d.lasting = e.Body.Kind == jms.BytesBody && len(e.Body.Bytes) > 0 && !d.options.Compress; d.lasting { // it needs no encoding, and so no copy
 		m.Kind, m.Content = wire.TypeBytesMessage, e.Body.Bytes
 		return m
 	}

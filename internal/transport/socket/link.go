@@ -48,9 +48,10 @@ type Link struct {
 	ended chan struct{} // Events.Lost has returned
 
 	loan loan
-	// writing is held to encode and write. scratch goes with it.
+	// writing is held to encode and write. scratch and inserts go with it.
 	writing sync.Mutex
 	scratch []byte
+	inserts []insert
 
 	dying  sync.Once
 	cause  error

@@ -53,7 +53,7 @@ func (l *Link) writeBatch(batch []Submission) bool {
 	buf, largest := (*pooled)[:0], 0
 	for i := 0; i < len(batch) && l.alive(); i++ {
 		buf = l.encode(buf, batch[i])
-		if len(buf) >= l.conn.Options.IOBufferSize || len(buf) > 0 && i == len(batch)-1 {
+		if len(buf) >= l.conn.Options.IOBufferSize || len(l.inserts) > 0 || len(buf) > 0 && i == len(batch)-1 {
 			l.flush(buf)
 			buf, largest = buf[:0], max(largest, len(buf))
 		}
@@ -65,11 +65,23 @@ func (l *Link) writeBatch(batch []Submission) bool {
 	return largest > 0
 }
 
+// WorthInserting is the size from which [Link.Insert] costs less than a copy.
+const WorthInserting = 256 << 10
+
+type insert struct {
+	at   int
+	data []byte
+}
+
+// Insert is for [Driver.Encode]. It has data written, from where it is, before the byte at that offset of the result.
+func (l *Link) Insert(at int, data []byte) { l.inserts = append(l.inserts, insert{at, data}) }
+
 func (l *Link) encode(buf []byte, s Submission) []byte {
 	out, err := l.driver.Encode(buf, s.Command, s.Done)
 	if err == nil {
 		return out
 	}
+	l.inserts = nil
 	if !errors.Is(err, jms.ErrNotSent) {
 		err = fmt.Errorf("%w: %w", jms.ErrNotSent, err)
 	}
@@ -83,7 +95,20 @@ func (l *Link) flush(buf []byte) {
 			l.Fail(fmt.Errorf("a write took more than %v: %w", limit, os.ErrDeadlineExceeded))
 		}).Stop()
 	}
-	if _, err := l.conn.Write(buf); err != nil {
+	var err error
+	from := 0
+	for _, in := range l.inserts {
+		if err == nil {
+			_, err = l.conn.Write(buf[from:in.at])
+		}
+		if from = in.at; err == nil {
+			_, err = l.conn.Write(in.data)
+		}
+	}
+	if l.inserts = nil; err == nil {
+		_, err = l.conn.Write(buf[from:])
+	}
+	if err != nil {
 		l.pause(lastWords)
 		l.Fail(err)
 	}
