@@ -12,6 +12,7 @@ import (
 
 	"github.com/gojms/gojms/integration/servers"
 	"github.com/gojms/gojms/internal/ledger"
+	"github.com/gojms/gojms/jms"
 )
 
 var seed = flag.Uint64("seed", 0, "the seed of the traffic and the faults (default: a new one)")
@@ -39,13 +40,21 @@ func TestLedgerOnAnActiveMQPair(t *testing.T) {
 	pair := servers.StartPair(t, servers.ActiveMQ{})
 	t.Run("OpenWire", func(t *testing.T) {
 		assert.Zero(t, runLedger(t, ledger.Config{URL: pair.URL("tcp")}, 10, pair.KillMaster).Repeats)
+		numbers, repeats := flood(t, pair.URL("tcp"), jms.Queue("flood.tcp"), pair.KillMaster)
+		assert.IsIncreasing(t, numbers)
+		assert.Zero(t, repeats)
 	})
 	t.Run("STOMP", func(t *testing.T) {
 		runLedger(t, ledger.Config{URL: pair.URL("stomp"), Dedupe: true}, 3, pair.KillMaster)
+		numbers, repeats := flood(t, pair.URL("stomp"), jms.Queue("flood.stomp"), pair.KillMaster)
+		assert.IsIncreasing(t, numbers)
+		assert.Positive(t, repeats)
 	})
 }
 
 func TestLedgerOnRabbitMQ(t *testing.T) {
 	s := servers.Start(t, servers.RabbitMQ{})
 	runLedger(t, ledger.Config{URL: s.URL("amqp"), Dedupe: true}, 3, s.Restart)
+	_, repeats := flood(t, s.URL("amqp"), jms.Queue("flood"), s.Restart)
+	assert.Positive(t, repeats)
 }
