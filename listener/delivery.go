@@ -77,7 +77,7 @@ func Message(ctx context.Context) *jms.Message {
 	if c == nil {
 		return nil
 	}
-	if c.first.Kind() == jms.BytesBody {
+	if c.listener.takesBytes && c.first.Kind() == jms.BytesBody {
 		_, _ = c.first.Body() // see [jms.Message.TakeBytes]
 	}
 	return c.first

@@ -20,6 +20,7 @@ func Handle[T any](c *Container, dest jms.Destination, fn func(context.Context, 
 	}
 	l.consumer.BatchSize, l.consumer.BatchWait = 0, 0
 	if fn, ok := any(fn).(func(context.Context, []byte) error); ok && len(l.middleware) == 0 {
+		l.takesBytes = true
 		return c.add(l, func(ctx context.Context, d Delivery) error { return takeAndCall(ctx, d.Message(), fn) })
 	}
 	return c.add(l, func(ctx context.Context, d Delivery) error { return decodeAndCall(ctx, l.converter, d.Message(), fn) })

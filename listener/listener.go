@@ -14,6 +14,8 @@ type Listener struct {
 	container *Container
 	dest      jms.Destination
 	handler   Handler
+	// takesBytes says that the handler gets its body from [jms.Message.TakeBytes].
+	takesBytes bool
 
 	mu      sync.Mutex
 	state   State

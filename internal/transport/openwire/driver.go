@@ -43,8 +43,7 @@ type driver struct {
 	reader   *wire.Reader
 	early    wire.Command // came during the login
 	delivery jms.Delivery
-	origin   *origin // of the last delivery
-	tags     []tag
+	tagger   tagger
 
 	mu            sync.Mutex // never held across a call out
 	pending       map[int32]func(error)

@@ -84,7 +84,7 @@ func (d *driver) dispatch(md *wire.MessageDispatch) {
 	id, m := uint64(md.ConsumerID.Value), md.Message
 	var t *tag
 	if m != nil {
-		t = d.tagOf(md)
+		t = d.tagger.tagOf(md)
 	}
 	resized := false
 	d.mu.Lock()

@@ -17,31 +17,58 @@ type tag struct {
 // tagsAtOnce is how many tags share an allocation.
 const tagsAtOnce = 21
 
-// origin is what a run of deliveries has in common.
-type origin struct {
-	producer wire.ProducerID
-	textView string
-	// source is where the subscription found them, and sentTo what they name themselves.
-	source, sentTo wire.Destination
+// maxOrigins bounds how many a link remembers.
+const maxOrigins = 256
 
+// origin is what many deliveries have in common.
+type origin struct {
+	originKey
 	destination jms.Destination // sentTo
 	idPrefix    string          // without a textView, the part before the sequence number
 }
 
+type originKey struct {
+	producer wire.ProducerID
+	textView string
+	// source is where the subscription found them, and sentTo what they name themselves.
+	source, sentTo wire.Destination
+}
+
+// tagger makes a link's tags.
+type tagger struct {
+	last    *origin
+	origins map[originKey]*origin
+	tags    []tag
+}
+
 // tagOf returns the tag for the message of md.
-func (d *driver) tagOf(md *wire.MessageDispatch) *tag {
-	m, o := md.Message, d.origin
-	id, source := &m.MessageID, cmp.Or(md.Destination, m.Destination)
-	if o == nil || o.producer != id.ProducerID || o.textView != id.TextView || o.source != source || o.sentTo != m.Destination {
-		o = &origin{producer: id.ProducerID, textView: id.TextView, source: source, sentTo: m.Destination, destination: m.Destination.JMS()}
-		o.idPrefix = strings.TrimSuffix(wire.MessageID{ProducerID: o.producer}.String(), "0")
-		d.origin = o
+func (g *tagger) tagOf(md *wire.MessageDispatch) *tag {
+	m := md.Message
+	id := &m.MessageID
+	if key := (originKey{id.ProducerID, id.TextView, cmp.Or(md.Destination, m.Destination), m.Destination}); g.last == nil || g.last.originKey != key {
+		g.last = g.origin(key)
 	}
-	if len(d.tags) == cap(d.tags) {
-		d.tags = make([]tag, 0, tagsAtOnce)
+	if len(g.tags) == cap(g.tags) {
+		g.tags = make([]tag, 0, tagsAtOnce)
 	}
-	d.tags = append(d.tags, tag{o, id.ProducerSequenceID, id.BrokerSequenceID})
-	return &d.tags[len(d.tags)-1]
+	g.tags = append(g.tags, tag{g.last, id.ProducerSequenceID, id.BrokerSequenceID})
+	return &g.tags[len(g.tags)-1]
+}
+
+func (g *tagger) origin(key originKey) *origin {
+	if o := g.origins[key]; o != nil {
+		return o
+	}
+	o := &origin{originKey: key, destination: key.sentTo.JMS()}
+	if key.textView != "" { // that is one message's alone
+		return o
+	}
+	o.idPrefix = strings.TrimSuffix(wire.MessageID{ProducerID: key.producer}.String(), "0")
+	if g.origins == nil || len(g.origins) == maxOrigins {
+		g.origins = map[originKey]*origin{}
+	}
+	g.origins[key] = o
+	return o
 }
 
 func (t *tag) id() wire.MessageID {
