@@ -177,3 +177,14 @@ func TestHundredsOfConsumersStartResumeAndCloseTogether(t *testing.T) {
 		assert.Zero(r, r.broker.Stats(orders).Consumers)
 	})
 }
+
+func TestAConnectionWhoseLastSenderHasGivenUpIsNotBlocked(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.seed(full, 20)
+		ctx, cancel := context.WithTimeout(r.ctx, 1450*time.Millisecond)
+		defer cancel()
+		assertOutcome(r, jms.ErrNotSent, r.conn.SendBatch(ctx, full, numbered(2)))
+		elapse(time.Second)
+		assert.False(r, r.conn.Status().Blocked)
+	}, limited)
+}

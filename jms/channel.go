@@ -3,6 +3,7 @@ package jms
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -127,6 +128,10 @@ func (ch *channel) dialSibling(main *link) {
 		if main.ended() || ch.link != nil {
 			return
 		}
+		if err != nil && ch.dispensable() {
+			ch.dialling, ch.replacing, ch.pipe.noOverlapUntil = nil, false, time.Now().Add(cautiousFor)
+			return
+		}
 		if err != nil {
 			c.lastErr = fmt.Errorf("open another socket: %w", err)
 		}
@@ -134,6 +139,13 @@ func (ch *channel) dialSibling(main *link) {
 		_ = c.sleep(pause, nil)
 		cancel()
 	}
+}
+
+// dispensable reports whether ch is a commit channel whose work another can do.
+func (ch *channel) dispensable() bool {
+	return ch.pipe == ch.conn.sends && ch.stream == nil && ch.unit == nil && slices.ContainsFunc(ch.pipe.channels, func(other *channel) bool {
+		return other.link != nil && (other.unit == nil || !other.unit.stalled)
+	})
 }
 
 // dial makes one attempt, without the lock. It returns nil with the channel still down if the new

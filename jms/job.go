@@ -77,7 +77,8 @@ func (j *job) newOutgoing() *outgoing {
 }
 
 func (j *job) letGo() {
-	if home, result, blank := j.home, j.result, j.blank; home != nil && j.holders.Add(-1) == 0 {
+	if home := j.home; home != nil && j.holders.Add(-1) == 0 {
+		result, blank := j.result, j.blank
 		*j = job{}
 		j.result, j.blank = result, blank
 		home.Put(j)

@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -38,7 +37,7 @@ func TestLargeAndSmallBodiesArriveWholeAndInOrder(t *testing.T) {
 	for _, options := range []string{"", "?wireFormat.tightEncodingEnabled=false&wireFormat.cacheEnabled=false"} {
 		withRig(t, func(r *rig) {
 			conn := r.connectTo("failover:("+r.broker.URL()+options+")",
-				gojms.WithDialer(laggingDialer{r.broker, func() time.Duration { return time.Millisecond }}))
+				gojms.WithDialer(laggingDialer{r.broker, millisecond}))
 			require.NoError(r, conn.SendBatch(r.ctx, orders, msgs))
 			for range 2 {
 				for _, msg := range msgs {

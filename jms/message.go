@@ -22,7 +22,7 @@ type Message struct {
 	ttl time.Duration
 	// keepID says that env.ID was chosen by the program, and is not left over from a delivery.
 	keepID bool
-	// numberedID is [Delivery.NumberedID].
+	// numberedID says that env.ID lacks its end, which [Message.ID] adds: see [Delivery.NumberedID].
 	numberedID bool
 	// brokerID goes with a chosen id. A send fills it in later, and so must not point into the message.
 	brokerID *atomic.Pointer[string]

@@ -16,40 +16,33 @@ const worthOverlap, bulky = 16, 64 << 10
 type overlap struct {
 	leader, follower *unit
 	leads            bool // is committing, and may be followed
+	followed         bool // was staged beside a leader, whose bulk may get it refused
 	parked           bool // is staged, and waits for its leader
 }
-
-// open reports whether the lane's next jobs may join a unit.
-func (l *lane) open() bool { return l.unit == nil || l.unit.leads }
 
 // waiting returns about how many jobs could join a unit. A lane must be ready.
 func (p *pipeline) waiting() int { return p.ready.Len() - 1 + p.ready.Front().queue.Len() }
 
-func (p *pipeline) overlaps(now time.Time) bool {
-	return p == p.conn.sends && !now.Before(p.soloUntil) && !now.Before(p.serialUntil)
+func (p *pipeline) mayOverlap(now time.Time) bool {
+	return p == p.conn.sends && !now.Before(p.soloUntil) && !now.Before(p.noOverlapUntil)
 }
 
-func (p *pipeline) canFollow() bool { return p.active.leads && p.backedUp() }
-
-// backedUp reports whether enough is waiting to make a follower.
-func (p *pipeline) backedUp() bool {
-	if p.ready.Len() == 0 {
-		return false
-	}
+// canFollow reports whether the active unit leads, and enough is waiting to follow it. A lane must be ready.
+func (p *pipeline) canFollow() bool {
 	queue := &p.ready.Front().queue
-	return p.waiting() >= worthOverlap || queue.Len() > 0 && queue.Front().size >= bulky
+	return p.active.leads && (p.waiting() >= worthOverlap || queue.Len() > 0 && queue.Front().size >= bulky)
 }
 
-// overlapping reports whether a unit of one plain send needs a transaction after all, to follow or be followed.
-func (u *unit) overlapping() bool {
+// needsTransaction reports whether a unit of one plain send needs a transaction after all, to follow or be followed.
+func (u *unit) needsTransaction() bool {
 	j, p := u.jobs[0], u.channel.pipe
-	return u.leader != nil || j.size >= bulky && !j.alone && !u.doubt && p.overlaps(u.started) && (j.lane.queue.Len() > 0 || p.ready.Len() > 0)
+	return u.leader != nil || j.size >= bulky && !j.alone && !u.doubt && p.mayOverlap(u.started) && (j.lane.queue.Len() > 0 || p.ready.Len() > 0)
 }
 
 // share returns how many jobs the new unit u may take. Callers that wait for their answers would
 // all end up in one unit and leave none to follow it, so where that pays they are halved.
 func (p *pipeline) share(u *unit) int {
-	if n := p.waiting(); u.channel.link.info.SlowStaging && p.active == nil && n >= 2*worthOverlap && p.overlaps(u.started) {
+	if n := p.waiting(); u.channel.link.info.SlowStaging && p.active == nil && n >= 2*worthOverlap && p.mayOverlap(u.started) {
 		return n / 2
 	}
 	return math.MaxInt
@@ -58,7 +51,7 @@ func (p *pipeline) share(u *unit) int {
 // lead lets a unit whose commit has just been sent be followed.
 func (u *unit) lead() {
 	p := u.channel.pipe
-	if p.active != u || u.doubt || u.size < worthOverlap*headerSize || !p.overlaps(u.started) {
+	if p.active != u || u.doubt || u.size < worthOverlap*headerSize || !p.mayOverlap(u.started) {
 		return
 	}
 	u.leads = true
@@ -71,7 +64,7 @@ func (u *unit) lead() {
 // follow uses up the leader's one chance of a follower, even if u has no jobs.
 func (u *unit) follow(leader *unit) {
 	if leader.leads = false; len(u.jobs) > 0 {
-		leader.follower, u.leader = u, leader
+		leader.follower, u.leader, u.followed = u, leader, true
 	}
 }
 
@@ -115,6 +108,7 @@ func (u *unit) undo() {
 	l.submit(&Ping{}, func(error) { u.release() })
 }
 
+// undoing reports whether the next unit must wait for a rollback.
 func (p *pipeline) undoing() bool {
 	return slices.ContainsFunc(p.channels, func(ch *channel) bool {
 		return ch.unit != nil && len(ch.unit.jobs) == 0 && !ch.unit.stalled

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -21,10 +22,10 @@ import (
 	"github.com/gojms/gojms/mqtest"
 )
 
-// laggingDialer makes each write take as long as lag says.
+// laggingDialer makes each write take as long as lag says for its size.
 type laggingDialer struct {
 	broker *mqtest.Broker
-	lag    func() time.Duration
+	lag    func(size int) time.Duration
 }
 
 func (d laggingDialer) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
@@ -34,15 +35,17 @@ func (d laggingDialer) DialContext(ctx context.Context, network, address string)
 
 type laggingConn struct {
 	net.Conn
-	lag func() time.Duration
+	lag func(size int) time.Duration
 }
 
 func (c laggingConn) Write(p []byte) (int, error) {
-	<-time.After(c.lag())
+	<-time.After(c.lag(len(p)))
 	return c.Conn.Write(p)
 }
 
-func (r *rig) connectLagging(scheme string, lag func() time.Duration) *jms.Connection {
+func millisecond(int) time.Duration { return time.Millisecond }
+
+func (r *rig) connectLagging(scheme string, lag func(size int) time.Duration) *jms.Connection {
 	url := "failover:(" + strings.Replace(r.broker.URL(), "tcp", scheme, 1) + ")"
 	return r.connectTo(url, gojms.WithDialer(laggingDialer{r.broker, lag}))
 }
@@ -51,7 +54,7 @@ func TestAGroupIsStagedWhileTheOneBeforeCommits(t *testing.T) {
 	const lag, perGroup, groups = 10 * time.Millisecond, 287, 7
 	for _, scheme := range []string{"tcp", "stomp"} {
 		withRig(t, func(r *rig) {
-			conn := r.connectLagging(scheme, func() time.Duration { return lag })
+			conn := r.connectLagging(scheme, func(int) time.Duration { return lag })
 			var took time.Duration
 			for range 2 { // the first round opens the sockets
 				began := time.Now()
@@ -79,7 +82,7 @@ func TestOverlappingGroupsKeepTheOrderThroughFaults(t *testing.T) {
 					defer mu.Unlock()
 					return random.IntN(n)
 				}
-				conn := r.connectLagging("tcp", func() time.Duration {
+				conn := r.connectLagging("tcp", func(int) time.Duration {
 					if pick(40) == 0 {
 						return 300 * time.Millisecond // counts as a stall
 					}
@@ -119,7 +122,7 @@ func TestARefusalAmongOverlappingGroupsFailsOnlyItsMessage(t *testing.T) {
 		for at := 100; at < total; at += 250 {
 			withRig(t, func(r *rig) {
 				require.NoError(r, r.broker.Publish(small, jms.NewBytesMessage(make([]byte, 8192))))
-				conn := r.connectLagging(scheme, func() time.Duration { return time.Millisecond })
+				conn := r.connectLagging(scheme, millisecond)
 				for i, msg := range numbered(total) {
 					if i == at {
 						<-time.After(3 * time.Millisecond)
@@ -136,7 +139,7 @@ func TestARefusalAmongOverlappingGroupsFailsOnlyItsMessage(t *testing.T) {
 
 func TestCallersWhoGiveUpAmongOverlappingGroupsAreToldTheTruth(t *testing.T) {
 	withRig(t, func(r *rig) {
-		conn := r.connectLagging("stomp", func() time.Duration { return time.Millisecond })
+		conn := r.connectLagging("stomp", millisecond)
 		var sent, notSent journal[string]
 		var senders sync.WaitGroup
 		for sender := range 64 {
@@ -174,7 +177,7 @@ func TestCallersWhoGiveUpAmongOverlappingGroupsAreToldTheTruth(t *testing.T) {
 
 func TestOverlappingGroupsFillAQueueToItsLimitInOrder(t *testing.T) {
 	withRig(t, func(r *rig) {
-		conn := r.connectLagging("tcp", func() time.Duration { return time.Millisecond })
+		conn := r.connectLagging("tcp", millisecond)
 		var confirmed journal[string]
 		for _, msg := range numbered(1200) {
 			require.NoError(r, conn.SendAsync(r.ctx, orders, msg, func(err error) {
@@ -191,4 +194,76 @@ func TestOverlappingGroupsFillAQueueToItsLimitInOrder(t *testing.T) {
 		assert.Equal(r, r.texts(numbered(len(stored))...), stored)
 		assert.Equal(r, stored, confirmed.all())
 	}, mqtest.WithPolicy(orders, mqtest.Policy{MemoryLimit: 800 << 10, FailWhenFull: true}))
+}
+
+// burst sends enough for the connection to want a second commit socket, and lets it come to rest.
+func (r *rig) burst(conn *jms.Connection) {
+	for _, msg := range numbered(1200) {
+		require.NoError(r, conn.SendAsync(r.ctx, other, msg, nil))
+	}
+	require.NoError(r, conn.Flush(r.ctx))
+	elapse(time.Second)
+}
+
+func TestAFollowerThatIsRefusedOnceIsSentAgainByItself(t *testing.T) {
+	withRig(t, func(r *rig) {
+		conn := r.connectLagging("tcp", millisecond)
+		r.burst(conn)
+		r.broker.RefuseNextSend(orders, "the leader has taken the room")
+		var sends sync.WaitGroup
+		sends.Go(func() { assert.NoError(r, conn.SendBatch(r.ctx, other, numbered(20))) })
+		elapse(time.Millisecond / 2)
+		assert.NoError(r, conn.Send(r.ctx, orders, jms.NewBytesMessage(make([]byte, 100<<10))))
+		sends.Wait()
+		assert.Equal(r, 1, r.broker.Depth(orders))
+	})
+}
+
+func TestAFollowerThatWasTakenBackDoesNotKeepAQueueFull(t *testing.T) {
+	withRig(t, func(r *rig) {
+		var slowCommit atomic.Bool
+		conn := r.connectLagging("tcp", func(size int) time.Duration {
+			if size < 200 && slowCommit.Swap(false) {
+				return 250 * time.Millisecond
+			}
+			return time.Millisecond
+		})
+		r.burst(conn)
+		slowCommit.Store(true)
+		var leader sync.WaitGroup
+		leader.Go(func() { assert.NoError(r, conn.SendBatch(r.ctx, orders, numbered(20))) })
+		elapse(10 * time.Millisecond)
+		ctx, cancel := context.WithTimeout(r.ctx, 50*time.Millisecond)
+		defer cancel()
+		assertOutcome(r, jms.ErrNotSent, conn.SendBatch(ctx, full, numbered(70)))
+		leader.Wait()
+
+		elapse(time.Minute)
+		assert.NoError(r, r.conn.Send(r.ctx, full, jms.NewEmptyMessage()))
+		assert.False(r, conn.Status().Blocked)
+	}, limited)
+}
+
+// cappedDialer opens no more than two sockets.
+type cappedDialer struct {
+	gojms.Dialer
+	tries atomic.Int32
+}
+
+func (d *cappedDialer) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
+	if d.tries.Add(1) > 2 {
+		return nil, errors.New("too many connections")
+	}
+	return d.Dialer.DialContext(ctx, network, address)
+}
+
+func TestAConnectionDoesWithoutASecondCommitSocket(t *testing.T) {
+	withRig(t, func(r *rig) {
+		dialer := &cappedDialer{Dialer: laggingDialer{r.broker, millisecond}}
+		conn := r.connect(gojms.WithDialer(dialer))
+		r.burst(conn)
+		elapse(time.Hour)
+		assert.EqualValues(r, 3, dialer.tries.Load())
+		assert.NoError(r, conn.Status().Err)
+	})
 }

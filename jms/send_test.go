@@ -236,3 +236,18 @@ func TestABatchWithAScheduleIsNotRepeatedInDoubt(t *testing.T) {
 		assertOutcome(r, jms.ErrOutcomeUnknown, r.conn.SendBatch(r.ctx, orders, msgs))
 	})
 }
+
+func TestManySendersCanShareAConnection(t *testing.T) {
+	withRig(t, func(r *rig) {
+		var senders sync.WaitGroup
+		for range 8 {
+			senders.Go(func() {
+				for _, msg := range numbered(200) {
+					assert.NoError(r, r.conn.Send(r.ctx, orders, msg))
+				}
+			})
+		}
+		senders.Wait()
+		assert.Equal(r, 1600, r.broker.Depth(orders))
+	})
+}

@@ -53,7 +53,7 @@ func (c *Connection) sweep() {
 	c.updateBlocked()
 	c.wakeSenders()
 
-	if lanes > 0 {
+	if lanes > 0 || stalled || slices.ContainsFunc(c.channels, func(ch *channel) bool { return ch.unit != nil }) {
 		c.sweeper.Reset(sweepEvery)
 	} else {
 		c.sweeper = nil

@@ -6,7 +6,8 @@ import (
 	"time"
 )
 
-// unit is one lone send, or one broker transaction that carries one job or many.
+// unit is one lone send, or one broker transaction that carries one job or many. One with no jobs
+// left is being rolled back.
 //
 // A channel has one unanswered unit at a time, and sends it again before anything new. After a
 // reconnect ActiveMQ drops every message numbered at or below the highest that it stored from the
@@ -19,7 +20,7 @@ type unit struct {
 	started time.Time
 	staging bool // waiting for the broker to read the messages; it cannot take effect yet
 	doubt   bool // an earlier attempt may have taken effect, so the numbers must stay
-	stalled bool
+	stalled bool // has gone unanswered for so long that others no longer wait for it
 	overlap
 }
 
@@ -37,7 +38,7 @@ func (u *unit) number() {
 
 func (u *unit) send() {
 	l := u.channel.link
-	if j := u.jobs[0]; len(u.jobs) == 1 && !j.atomic && !u.overlapping() {
+	if j := u.jobs[0]; len(u.jobs) == 1 && !j.atomic && !u.needsTransaction() {
 		j.written = true
 		u.channel.pipe.sendAlone(l, j, u.answered)
 		return
@@ -94,9 +95,9 @@ func (u *unit) commit() {
 
 func (u *unit) answered(err error) {
 	// New numbers would duplicate a unit in doubt, so its refusal leaves every outcome unknown.
-	if err != nil && len(u.jobs) > 1 && !u.doubt && !errors.Is(err, ErrOutcomeUnknown) {
-		u.channel.pipe.serialUntil = time.Now().Add(cautiousFor)
-		u.requeue(true) // one at a time, each finds out whether it was the cause
+	if err != nil && (len(u.jobs) > 1 || u.followed) && !u.doubt && !errors.Is(err, ErrOutcomeUnknown) {
+		u.channel.pipe.noOverlapUntil = time.Now().Add(cautiousFor)
+		u.requeue(true) // one at a time, each finds out whether it was itself the cause
 		return
 	}
 	jobs, follower := u.jobs, u.handOver()

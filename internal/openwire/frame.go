@@ -44,7 +44,8 @@ func (e *Encoder) Retract() {
 // With an error it returns buf as it was.
 func (e *Encoder) Append(buf []byte, cmd Command) ([]byte, error) {
 	var err error
-	out, fits := append(buf, 0, 0, 0, 0, byte(cmd.wireType())), false
+	out, fits := buf, false
+	out = append(out, 0, 0, 0, 0, byte(cmd.wireType()))
 	m, _ := cmd.(*Message)
 	if m != nil && m == e.source && e.stencil.valid(e.cache) && m.like(&e.model) {
 		out, fits = e.stencil.write(out, e.tight)

@@ -74,6 +74,7 @@ type insert struct {
 }
 
 // Insert is for [Driver.Encode]. It has data written, from where it is, before the byte at that offset of the result.
+// No command of a [Link.Call] is large enough for it.
 func (l *Link) Insert(at int, data []byte) { l.inserts = append(l.inserts, insert{at, data}) }
 
 func (l *Link) encode(buf []byte, s Submission) []byte {
