@@ -23,7 +23,7 @@ import (
 // another client. Their values are strings.
 const (
 	// ContentType replaces the type that goes with the kind of body, which is "text/plain" for text
-	// and JSON, and "application/octet-stream" for bytes.
+	// and JSON, and none or "application/octet-stream" for bytes.
 	ContentType = "content-type"
 	// ContentEncoding is passed on, and never applied to the body.
 	ContentEncoding = "content-encoding"

@@ -97,6 +97,23 @@ func TestMessagesOfOtherClientsCanBeRead(t *testing.T) {
 	}))
 }
 
+func TestBytesThatLookLikeTextStayBytesWithoutAContentType(t *testing.T) {
+	r, queue, plain := newRig(t), jms.Queue(servers.Unique(t)), plainClient(t)
+	body := jms.Body{Kind: jms.BytesBody, Bytes: []byte("looks like text")}
+	for _, sent := range []time.Time{time.Now(), {}} {
+		r.must(&jms.Send{Envelope: jms.Envelope{Destination: queue, Timestamp: sent, Body: body, Priority: jms.DefaultPriority}})
+	}
+	raw, _, err := plain.Get(queue.Name(), false)
+	require.NoError(t, err)
+	assert.Empty(t, raw.ContentType)
+	require.NoError(t, raw.Reject(true))
+
+	r.subscribe(queue, 100)
+	for range 2 {
+		assert.Equal(t, body, whole(t, r.next()).Body)
+	}
+}
+
 func TestAnOrdinaryMessageKeepsItsMillisecondsWithoutAHeader(t *testing.T) {
 	r, queue, plain := newRig(t), jms.Queue(servers.Unique(t)), plainClient(t)
 	send := r.text(queue, "x")

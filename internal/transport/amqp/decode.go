@@ -58,12 +58,20 @@ func timestamp(d *amqp091.Delivery) time.Time {
 	if t := headers(d.Headers).time(headerTimestamp); !t.IsZero() {
 		return t
 	}
-	if i := strings.LastIndexByte(d.MessageId, ':'); i >= 0 {
-		if ms, err := strconv.ParseInt(d.MessageId[i+1:], 10, 64); err == nil && time.UnixMilli(ms).Unix() == d.Timestamp.Unix() {
-			return time.UnixMilli(ms)
-		}
+	if t := timeInID(d.MessageId); t.Unix() == d.Timestamp.Unix() {
+		return t
 	}
 	return d.Timestamp
+}
+
+// timeInID returns the time at the end of an id that [codec.newID] has made, or else zero.
+func timeInID(id string) time.Time {
+	const earliest = 1e11 // in 1973; a smaller number is a count
+	ms, err := strconv.ParseInt(id[strings.LastIndexByte(id, ':')+1:], 10, 64)
+	if err != nil || ms < earliest || !strings.HasPrefix(id, "ID:") {
+		return time.Time{}
+	}
+	return time.UnixMilli(ms)
 }
 
 // arrival returns the destination on which a message was received, with any wildcard filled in.
@@ -129,7 +137,7 @@ func bodyKind(d *amqp091.Delivery) jms.BodyKind {
 	kind := jms.BytesBody
 	if i := slices.Index(contentTypes[:], d.ContentType); i >= 0 {
 		kind = jms.BodyKind(i)
-	} else if textual(strings.ToLower(d.ContentType)) {
+	} else if textual(strings.ToLower(d.ContentType)) && (d.ContentType != "" || !impliesBytes(d.MessageId)) {
 		kind = jms.TextBody
 	}
 	if name := headers(d.Headers).text(headerBody); name != "" {

@@ -139,9 +139,15 @@ func (c *codec) putBody(out *publication, body *jms.Body) error {
 		}
 		out.Body = m.Content
 	}
-	out.ContentType = contentTypes[body.Kind]
+	if body.Kind != jms.BytesBody || !impliesBytes(out.MessageId) {
+		out.ContentType = contentTypes[body.Kind]
+	}
 	return nil
 }
+
+// impliesBytes reports whether a message with no content type is one of bytes, since its id shows that
+// gojms sent it. To name the type would cost the broker a twentieth of its rate.
+func impliesBytes(id string) bool { return !timeInID(id).IsZero() }
 
 func (c *codec) putProperties(out *publication, e *jms.Envelope) error {
 	var packed map[string]any
