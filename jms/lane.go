@@ -92,3 +92,9 @@ func (l *lane) advance() {
 		}
 	}
 }
+
+func advanceLanes(jobs []*job) {
+	for _, j := range jobs {
+		j.lane.advance()
+	}
+}

@@ -55,9 +55,7 @@ func (u *unit) lead() {
 		return
 	}
 	u.leads = true
-	for _, j := range u.jobs {
-		j.lane.advance()
-	}
+	advanceLanes(u.jobs)
 	p.launch()
 }
 

@@ -108,9 +108,7 @@ func (s *stream) answered(err error, jobs ...*job) {
 		j.answered(err)
 		s.forget(j)
 	}
-	for _, j := range jobs {
-		j.lane.advance()
-	}
+	advanceLanes(jobs)
 	if s.sent.Len() > 0 && !s.sent.Front().streamed {
 		s.heard = time.Now()
 	}

@@ -153,13 +153,7 @@ func (u *unit) keep(jobs []*job) {
 		leader.hold()
 		leader.follower, u.leader = nil, nil
 	}
-	var last *lane
-	for _, j := range all {
-		if j.lane != last {
-			last = j.lane
-			last.advance()
-		}
-	}
+	advanceLanes(all)
 }
 
 func (u *unit) hold() {

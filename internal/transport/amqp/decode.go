@@ -137,7 +137,7 @@ func bodyKind(d *amqp091.Delivery) jms.BodyKind {
 	kind := jms.BytesBody
 	if i := slices.Index(contentTypes[:], d.ContentType); i >= 0 {
 		kind = jms.BodyKind(i)
-	} else if textual(strings.ToLower(d.ContentType)) && (d.ContentType != "" || !impliesBytes(d.MessageId)) {
+	} else if textual(d) {
 		kind = jms.TextBody
 	}
 	if name := headers(d.Headers).text(headerBody); name != "" {
@@ -153,9 +153,12 @@ func bodyKind(d *amqp091.Delivery) jms.BodyKind {
 	return kind
 }
 
-func textual(contentType string) bool {
-	return contentType == "" || strings.HasPrefix(contentType, "text/") ||
-		strings.Contains(contentType, "json") || strings.Contains(contentType, "xml")
+func textual(d *amqp091.Delivery) bool {
+	if d.ContentType == "" {
+		return !impliesBytes(d.MessageId)
+	}
+	contentType := strings.ToLower(d.ContentType)
+	return strings.HasPrefix(contentType, "text/") || strings.Contains(contentType, "json") || strings.Contains(contentType, "xml")
 }
 
 // takeProperties comes last, since it uses up the headers.

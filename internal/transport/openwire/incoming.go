@@ -132,7 +132,7 @@ func (d *driver) haste(s *subscription, m *wire.Message) socket.Haste {
 func (d *driver) incoming(m *wire.Message, redeliveries int, t *tag) {
 	out, limits := &d.delivery, &d.limits
 	m.CopyHeaders(&out.Envelope)
-	t.name(out)
+	out.ID, out.NumberedID = t.messageID()
 	out.Destination, out.Redeliveries = t.destination, redeliveries
 	out.Tag, out.Size, out.More = t, d.reader.Size(), true
 	if raw, blob := m.Properties, m.Blob; len(raw) > 0 || blob != nil {

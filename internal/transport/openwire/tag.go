@@ -75,9 +75,10 @@ func (t *tag) id() wire.MessageID {
 	return wire.MessageID{TextView: t.textView, ProducerID: t.producer, ProducerSequenceID: t.sequence, BrokerSequenceID: t.brokerSequence}
 }
 
-// name sets the id of the tag's message.
-func (t *tag) name(d *jms.Delivery) {
-	if d.ID, d.NumberedID = t.idPrefix, t.textView == ""; !d.NumberedID {
-		d.ID = t.id().String()
+// messageID returns the JMSMessageID, as [jms.Delivery.NumberedID] describes.
+func (t *tag) messageID() (id string, numbered bool) {
+	if t.textView != "" {
+		return t.id().String(), false
 	}
+	return t.idPrefix, true
 }
