@@ -10,6 +10,9 @@
 // A client that does not start with CONNECT logs in under 1.2. In what is expected, "!name" is a
 // header that is absent, "name:=x" keeps the value as $x, and a "*" at the end matches any rest.
 // $u is unique to the run, $long is 11,000 bytes, and %XX is a byte.
+//
+// Classic writes some ERROR frames without the lock that its deliveries hold, and can then write the
+// last MESSAGE twice. So a script that draws an ERROR after a MESSAGE first waits for a receipt.
 package stomptest
 
 import (
