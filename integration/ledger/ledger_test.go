@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/gojms/gojms/integration/servers"
 	"github.com/gojms/gojms/internal/ledger"
@@ -25,10 +24,9 @@ func runLedger(t *testing.T, cfg ledger.Config, kills int, kill func() error) le
 	cfg.Pace, cfg.Calm, cfg.MaxInactivity = 15*time.Millisecond, 150*time.Millisecond, 2*time.Second
 	run := ledger.Start(t, cfg)
 	network := run.NetworkFaults()
-	sigkill := ledger.Fault{Name: "kill the broker", Strike: func(*rand.Rand) { require.NoError(t, kill()) }}
 	for range kills {
 		// The kill comes first, while all links work, so that it finds sends under way.
-		run.Round(append([]ledger.Fault{sigkill}, run.Pick(6, network)...)...)
+		run.Round(append([]ledger.Fault{run.Crash(kill)}, run.Pick(6, network)...)...)
 	}
 	report := run.Finish()
 	assert.Greater(t, report.Confirmed, 1000)

@@ -14,7 +14,7 @@ import (
 type outcome string
 
 const (
-	untold    outcome = ""
+	untold    outcome = "untold"
 	confirmed outcome = "confirmed"
 	failed    outcome = "reported as failed" // not sent, refused or rolled back
 	unknown   outcome = "of unknown outcome"
@@ -60,6 +60,7 @@ type call struct {
 	outcome  outcome
 	err      error
 	messages []message
+	exposed  bool // is a lone send, and may have been under way when the broker crashed
 }
 
 // message is what has become of one of a call's messages.
@@ -74,6 +75,11 @@ type message struct {
 }
 
 func (m *message) seen() bool { return len(m.forwards) > 0 || len(m.arrivals) > 0 || m.dead > 0 }
+
+// forwarded reports whether a commit is known to have consumed the message.
+func (m *message) forwarded() bool {
+	return slices.Contains(m.forwards, confirmed) || len(m.forwards) > 0 && len(m.arrivals) > 0
+}
 
 func (m *message) done() bool {
 	if m.fate == poison {
@@ -104,7 +110,7 @@ func (b *books) open(k kind, fates ...fate) []note {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.lastCall++
-	c := &call{kind: k, round: b.round}
+	c := &call{kind: k, round: b.round, outcome: untold}
 	b.calls[b.lastCall] = c
 	notes := make([]note, len(fates))
 	for i, f := range fates {
@@ -158,8 +164,23 @@ func (b *books) settled() bool {
 	return true
 }
 
-// owed reports whether the broker is known to have had m.
+// crashed records that the broker has just been killed.
+func (b *books) crashed() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, c := range b.calls {
+		if c.round == b.round && (c.kind == single || c.kind == async) {
+			c.exposed = true
+		}
+	}
+}
+
+// owed reports whether the broker is known to have stored m. ActiveMQ delivers a lone send while it
+// is still storing it, so across a crash a delivery alone is no proof.
 func (b *books) owed(c *call, m *message) bool {
+	if c.exposed {
+		return c.outcome == confirmed || m.forwarded()
+	}
 	return c.outcome == confirmed || m.seen() ||
 		b.caps.AtomicTransactions && slices.ContainsFunc(c.messages, func(other message) bool { return other.seen() })
 }

@@ -47,3 +47,32 @@ func TestTheBooksNoticeEachBrokenPromise(t *testing.T) {
 	assert.Empty(t, b.close(0), "this broker is allowed to repeat")
 	assert.Equal(t, Report{Confirmed: 1, Handled: 1, Redeliveries: 2, Repeats: 1}, b.report)
 }
+
+func TestACrashExcusesOnlyALoneSendThatWasNeitherConfirmedNorForwarded(t *testing.T) {
+	seen := message{forwards: []outcome{untold}}
+	for name, c := range map[string]struct {
+		kind    kind
+		result  error
+		message message
+		crash   bool
+		lost    bool
+	}{
+		"unanswered":           {single, jms.ErrOutcomeUnknown, seen, true, false},
+		"unanswered and async": {async, jms.ErrOutcomeUnknown, message{arrivals: map[int]int{0: 1}}, true, false},
+		"with no crash":        {single, jms.ErrOutcomeUnknown, seen, false, true},
+		"confirmed":            {single, nil, seen, true, true},
+		"in a transaction":     {transaction, jms.ErrOutcomeUnknown, seen, true, true},
+		"forward confirmed":    {single, jms.ErrOutcomeUnknown, message{forwards: []outcome{confirmed}}, true, true},
+		"forward arrived":      {single, jms.ErrOutcomeUnknown, message{forwards: seen.forwards, arrivals: map[int]int{1: 1}}, true, true},
+	} {
+		b := books{calls: map[int]*call{}}
+		n := b.open(c.kind, plain)[0]
+		b.calls[n.Call].messages[0] = c.message
+		if c.crash {
+			b.crashed()
+		}
+		b.told(n, c.result)
+		assert.Equal(t, !c.lost, b.settled(), name)
+		assert.Equal(t, c.lost, strings.Contains(strings.Join(b.close(0), "\n"), "is lost"), name)
+	}
+}

@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/gojms/gojms/internal/proxy"
 )
 
@@ -45,6 +47,14 @@ func (r *Run) NetworkFaults() []Fault {
 			time.Sleep(upTo(rng, r.cfg.MaxInactivity/10))
 		}),
 	}
+}
+
+// Crash returns a fault that has kill end a real broker's process, and bring the broker back.
+func (r *Run) Crash(kill func() error) Fault {
+	return Fault{"kill the broker", func(*rand.Rand) {
+		require.NoError(r.tb, kill())
+		r.books.crashed()
+	}}
 }
 
 // BusyHandlers returns a fault that holds up the last pool for up to limit, so that the queues fill.
