@@ -8,8 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-
-	"github.com/google/uuid"
+	"uuid"
 )
 
 var placeholderName = regexp.MustCompile(`\$\{([\w.-]+)[:}]`)
@@ -110,7 +109,7 @@ var variablePattern = regexp.MustCompile(`^([A-Z][A-Z0-9_]+|[a-z][\w-]*(\.[\w-]+
 
 // randoms are Spring's random values, which often make a client id.
 var randoms = map[string]func() string{
-	"random.uuid":  uuid.NewString,
+	"random.uuid":  func() string { return uuid.NewV4().String() },
 	"random.value": rand.Text,
 	"random.int":   func() string { return strconv.Itoa(int(mathrand.Int32())) },
 	"random.long":  func() string { return strconv.FormatInt(mathrand.Int64(), 10) },

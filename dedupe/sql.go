@@ -128,7 +128,7 @@ func (s *SQL) purge(ctx context.Context) (more bool, _ error) {
 	if tx := s.manager.SQL(ctx); tx != nil { // the pool may have no second connection
 		q = tx
 	}
-	keys, err := sqltable.Select(ctx, s.table, q, func(key *string) []any { return []any{key} },
+	keys, err := s.table.Select(ctx, q, func(key *string) []any { return []any{key} },
 		"SELECT digest FROM {table} WHERE expires_at <= {now} ORDER BY expires_at LIMIT ?", purgeRows)
 	if err != nil || len(keys) == 0 {
 		return false, err

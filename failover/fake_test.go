@@ -155,7 +155,7 @@ func (w *world) crash(broker string, b behaviour) {
 	for _, l := range w.linksTo(broker) {
 		l.end(errors.New("connection reset"))
 		if l.hello.Name == clientName {
-			<-w.lost
+			assert.Error(w.t, <-w.lost)
 		}
 	}
 }

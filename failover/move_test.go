@@ -46,7 +46,7 @@ func TestPriority(t *testing.T) {
 		moves := 0
 		for start := time.Now(); time.Since(start) < 10*time.Minute; moves++ {
 			w.requireConnectsTo("b")
-			<-w.lost
+			assert.Error(t, <-w.lost)
 		}
 		assert.Less(t, moves, 20)
 	})
@@ -108,13 +108,13 @@ func TestClusterUpdates(t *testing.T) {
 		w.announce("a", jms.ClusterUpdate{MoveTo: "y"})
 		w.requireStays()
 		w.announce("a", jms.ClusterUpdate{MoveTo: "x"})
-		<-w.lost
+		assert.Error(t, <-w.lost)
 		assert.Zero(t, w.requireConnectsTo("x"))
 	})
 	inBubble(t, "do not end a connection that never reconnects", func(t *testing.T) {
 		w := start(t, failover.Config{NoReconnect: true})
 		w.announce("a", jms.ClusterUpdate{Brokers: []string{"x"}, Rebalance: true})
-		<-w.lost
+		assert.Error(t, <-w.lost)
 		w.requireConnectsTo("x")
 		w.crash("x", up)
 		_, err := w.dial(t.Context())

@@ -156,7 +156,7 @@ func (c *Container) stop(wait func(*run) error) error {
 // or the connection ends.
 func (c *Container) Run(ctx context.Context) error {
 	select {
-	case <-c.lost: // of an earlier start
+	case <-c.lost: //nolint:errcheck // it is of an earlier start
 	default:
 	}
 	err := c.Start(ctx)

@@ -84,7 +84,7 @@ func TestStopFinishesWhatRunsAndReturnsTheRest(t *testing.T) {
 			assert.Equal(t, left, bubble.Texts(t, b, in))
 			assert.Zero(t, b.Stats(in).Consumers)
 		}
-		assert.Equal(t, listener.Stats{State: listener.Stopped, ConsumerStats: jms.ConsumerStats{Consumed: 2}}, l.Stats())
+		assert.Equal(t, listener.Stats{State: listener.Stopped, Consumed: 2}, l.Stats())
 		assert.ErrorIs(t, l.Ready(t.Context()), jms.ErrClosed)
 	})
 }

@@ -195,6 +195,7 @@ func (c *client) awaitClose() {
 }
 
 func queue(name string) wire.Destination { return wire.Destination{Type: wire.TypeQueue, Name: name} }
+
 func topic(name string) wire.Destination { return wire.Destination{Type: wire.TypeTopic, Name: name} }
 
 type edit = func(*wire.Message)

@@ -140,7 +140,7 @@ func TestAClientThatNeverReads(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			withBystander(t, func(t *testing.T, b *mqtest.Broker) {
 				c := connect(t, b)
-				question := frameOf(t, &wire.FlushCommand{Header: wire.Header{ResponseRequired: true}})
+				question := frameOf(t, &wire.FlushCommand{ResponseRequired: true})
 				require.NoError(t, c.conn.SetWriteDeadline(time.Now().Add(time.Minute)))
 				_, err := c.conn.Write(bytes.Repeat(question, 200_000))
 				assert.ErrorContains(t, err, "timeout")

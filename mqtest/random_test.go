@@ -68,8 +68,8 @@ func (s *scramble) act() {
 		s.holders[i].close(pick[int64](s.Rand, wire.NoneDelivered, wire.UnknownDelivered))
 		s.holders = slices.Delete(s.holders, i, i+1)
 	case n == 12:
-		time.Sleep(300 * time.Millisecond)
-		if synctest.Wait(); s.broker.Stats(orders.JMS()).Pending > 0 {
+		synctest.Sleep(300 * time.Millisecond)
+		if s.broker.Stats(orders.JMS()).Pending > 0 {
 			taken, err := s.broker.Take(s.tb.Context(), orders.JMS(), 1)
 			require.NoError(s.tb, err)
 			s.consumed = append(s.consumed, texts(s.tb, taken)...)

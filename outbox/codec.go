@@ -64,29 +64,29 @@ func decode(id string, data []byte) (*jms.Message, error) {
 	r := &reader{fields, err}
 	msg := jms.NewMessage(jms.Envelope{
 		ID:                  id,
-		Persistent:          get[bool](r, "persistent"),
-		Priority:            uint8(get[int8](r, "priority")),
+		Persistent:          r.get[bool]("persistent"),
+		Priority:            uint8(r.get[int8]("priority")),
 		ReplyTo:             r.destination("replyTo"),
 		OriginalDestination: r.destination("originalDestination"),
-		CorrelationID:       get[string](r, "correlationID"),
-		Type:                get[string](r, "type"),
-		GroupID:             get[string](r, "groupID"),
-		GroupSequence:       get[int32](r, "groupSequence"),
+		CorrelationID:       r.get[string]("correlationID"),
+		Type:                r.get[string]("type"),
+		GroupID:             r.get[string]("groupID"),
+		GroupSequence:       r.get[int32]("groupSequence"),
 		Expiration:          r.time("expiration"),
-		Properties:          get[map[string]any](r, "properties"),
+		Properties:          r.get[map[string]any]("properties"),
 		Body: jms.Body{
-			Kind:   jms.BodyKind(get[int8](r, "kind")),
-			Text:   get[string](r, "text"),
-			Bytes:  get[[]byte](r, "bytes"),
-			Map:    get[map[string]any](r, "map"),
-			Stream: get[[]any](r, "stream"),
+			Kind:   jms.BodyKind(r.get[int8]("kind")),
+			Text:   r.get[string]("text"),
+			Bytes:  r.get[[]byte]("bytes"),
+			Map:    r.get[map[string]any]("map"),
+			Stream: r.get[[]any]("stream"),
 		},
 	})
 	r.note(msg.SetSchedule(jms.Schedule{
-		Delay:  time.Duration(get[int64](r, "delay")),
-		Period: time.Duration(get[int64](r, "period")),
-		Repeat: int(get[int64](r, "repeat")),
-		Cron:   get[string](r, "cron"),
+		Delay:  time.Duration(r.get[int64]("delay")),
+		Period: time.Duration(r.get[int64]("period")),
+		Repeat: int(r.get[int64]("repeat")),
+		Cron:   r.get[string]("cron"),
 	}))
 	if r.err != nil {
 		return nil, fmt.Errorf("the stored message is damaged: %w", r.err)
@@ -106,7 +106,7 @@ func (r *reader) note(err error) {
 	}
 }
 
-func get[T any](r *reader, key string) T {
+func (r *reader) get[T any](key string) T {
 	value, ok := r.fields[key].(T)
 	if !ok && r.fields[key] != nil {
 		r.note(fmt.Errorf("its %q is a %T", key, r.fields[key]))
@@ -115,7 +115,7 @@ func get[T any](r *reader, key string) T {
 }
 
 func (r *reader) destination(key string) jms.Destination {
-	name := get[string](r, key)
+	name := r.get[string](key)
 	if name == "" {
 		return jms.Destination{}
 	}
@@ -125,7 +125,7 @@ func (r *reader) destination(key string) jms.Destination {
 }
 
 func (r *reader) time(key string) time.Time {
-	if millis := get[int64](r, key); millis != 0 {
+	if millis := r.get[int64](key); millis != 0 {
 		return time.UnixMilli(millis)
 	}
 	return time.Time{}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"time"
-
-	"github.com/gojms/gojms/internal/sqltable"
 )
 
 // Stats counts what the table holds.
@@ -46,7 +44,7 @@ type Failure struct {
 // Failures returns the oldest messages that have failed, up to limit.
 func (o *Outbox) Failures(ctx context.Context, limit int) ([]Failure, error) {
 	fields := func(f *Failure) []any { return []any{&f.ID, &f.Destination, &f.Cause, &f.Attempts, &f.Parked} }
-	failures, err := sqltable.Select(ctx, o.table.Table, o.table.DB, fields,
+	failures, err := o.table.Select(ctx, o.table.DB, fields,
 		"SELECT message_id, destination, failure, attempts, parked FROM {table} WHERE failure IS NOT NULL ORDER BY seq LIMIT ?", max(limit, 0))
 	if err != nil {
 		return nil, fmt.Errorf("outbox: list the failures: %w", err)
@@ -68,7 +66,7 @@ func (o *Outbox) Discard(ctx context.Context, id string) error {
 // changeFailed finds the rows before it changes them, so that it locks no others.
 func (o *Outbox) changeFailed(ctx context.Context, verb, id string, change func(row) error) error {
 	defer o.Wake()
-	rows, err := sqltable.Select(ctx, o.table.Table, o.table.DB, func(r *row) []any { return []any{&r.seq} },
+	rows, err := o.table.Select(ctx, o.table.DB, func(r *row) []any { return []any{&r.seq} },
 		"SELECT seq FROM {table} WHERE failure IS NOT NULL AND message_id = ?", id)
 	if err == nil && len(rows) == 0 {
 		return fmt.Errorf("outbox: %s %q: no message with that id has failed", verb, id)

@@ -51,13 +51,13 @@ func (t table) due(ctx context.Context, limit int, busy []any) ([]row, error) {
 		query += " AND destination NOT IN (" + sqltable.Arguments(len(busy)) + ")"
 	}
 	fields := func(r *row) []any { return []any{&r.seq, &r.size} }
-	return sqltable.Select(ctx, t.Table, t.DB, fields, query+" ORDER BY seq LIMIT "+strconv.Itoa(limit), busy...)
+	return t.Select(ctx, t.DB, fields, query+" ORDER BY seq LIMIT "+strconv.Itoa(limit), busy...)
 }
 
 // load returns the whole of those rows that still exist.
 func (t table) load(ctx context.Context, rows []row) ([]row, error) {
 	fields := func(r *row) []any { return []any{&r.seq, &r.id, &r.destination, &r.message, &r.attempts, &r.retryAt} }
-	return sqltable.Select(ctx, t.Table, t.DB, fields,
+	return t.Select(ctx, t.DB, fields,
 		"SELECT seq, message_id, destination, message, attempts, retry_at FROM {table} WHERE seq IN ("+sqltable.Arguments(len(rows))+") ORDER BY seq",
 		seqs(rows)...)
 }

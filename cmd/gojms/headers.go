@@ -90,12 +90,12 @@ func parseProperty(arg string) (name string, value any, err error) {
 	if !ok {
 		return "", nil, errors.New("write NAME=VALUE or NAME:TYPE=VALUE")
 	}
-	colon := strings.LastIndexByte(name, ':')
-	if colon < 0 {
+	name, javaType, typed := strings.CutLast(name, ":")
+	if !typed {
 		return name, text, nil
 	}
-	value, err = msgjson.ParseValue(name[colon+1:], text)
-	return name[:colon], value, err
+	value, err = msgjson.ParseValue(javaType, text)
+	return name, value, err
 }
 
 func (h *headerFlags) apply(m *jms.Message) error {

@@ -54,7 +54,7 @@ func TestWrongUsageIsExplainedAndDoesNothing(t *testing.T) {
 		"send q x --json --bytes":             "none of the others",
 		"send q x --file f":                   "not both",
 		"send q x --priority 10":              "from 0 to 9",
-		"send q x --ttl 5":                    "missing unit",
+		"send q x --ttl 5":                    `must be a duration like "30s"`,
 		"send q x --delay -1s":                "negative",
 		"send q x -p region":                  "NAME=VALUE",
 		"send q x -p n:byte=300":              "does not fit",

@@ -101,7 +101,7 @@ func TestBytesThatLookLikeTextStayBytesWithoutAContentType(t *testing.T) {
 	r, queue, plain := newRig(t), jms.Queue(servers.Unique(t)), plainClient(t)
 	body := jms.Body{Kind: jms.BytesBody, Bytes: []byte("looks like text")}
 	for _, sent := range []time.Time{time.Now(), {}} {
-		r.must(&jms.Send{Envelope: jms.Envelope{Destination: queue, Timestamp: sent, Body: body, Priority: jms.DefaultPriority}})
+		r.must(&jms.Send{Destination: queue, Timestamp: sent, Body: body, Priority: jms.DefaultPriority})
 	}
 	raw, _, err := plain.Get(queue.Name(), false)
 	require.NoError(t, err)

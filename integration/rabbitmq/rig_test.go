@@ -16,7 +16,6 @@ import (
 	"github.com/gojms/gojms/integration/servers"
 	"github.com/gojms/gojms/integration/testkit"
 	"github.com/gojms/gojms/internal/transport/amqp"
-	"github.com/gojms/gojms/internal/transport/socket"
 	"github.com/gojms/gojms/jms"
 	"github.com/gojms/gojms/rabbitmq"
 )
@@ -59,7 +58,7 @@ type rig struct {
 }
 
 func transportTo(s *servers.Server) jms.Transport {
-	return amqp.New(amqp.Options{Options: socket.Options{HostPort: s.Addr("amqp")}})
+	return amqp.New(amqp.Options{HostPort: s.Addr("amqp")})
 }
 
 func newRig(t *testing.T) *rig {
@@ -109,10 +108,10 @@ func (r *rig) must(cmds ...jms.Command) {
 }
 
 func (r *rig) text(to jms.Destination, text string) *jms.Send {
-	return &jms.Send{Envelope: jms.Envelope{
+	return &jms.Send{
 		Sequence: r.lastID.Add(1), Destination: to, Persistent: true, Priority: jms.DefaultPriority,
 		Body: jms.Body{Kind: jms.TextBody, Text: text},
-	}}
+	}
 }
 
 // fill sends the texts "0", "1" and so on.

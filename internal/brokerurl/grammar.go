@@ -54,8 +54,8 @@ func escapeCredentials(text string) string {
 		if at := optionsStart.FindStringIndex(piece); at != nil {
 			authority = piece[:at[1]]
 		}
-		if at := strings.LastIndexByte(authority, '@'); at >= 0 {
-			pieces[i+1] = delimiters.Replace(piece[:at]) + piece[at:]
+		if login, _, ok := strings.CutLast(authority, "@"); ok {
+			pieces[i+1] = delimiters.Replace(login) + piece[len(login):]
 		}
 	}
 	return strings.Join(pieces, "://")

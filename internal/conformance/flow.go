@@ -47,7 +47,7 @@ func (r *rig) overfill(conn *jms.Connection) (queue jms.Destination, bodies []st
 		r.ok(conn.SendAsync(r.ctx, queue, r.text(body), func(err error) { results <- err }))
 	}
 	if !refuses {
-		await(r, blocked, "the blocked event")
+		r.await(blocked, "the blocked event")
 		require.Less(r, len(results), len(bodies))
 		return queue, bodies, results
 	}
@@ -82,7 +82,7 @@ func flowControl(s suite) {
 			k.settle(mode, msg)
 		}
 		for range bodies {
-			r.ok(await(r, results, "a send's result"))
+			r.ok(r.await(results, "a send's result"))
 		}
 		k.expectOnly()
 		r.eventually("the blocked state to end", func() bool { return !r.conn.Status().Blocked })
@@ -108,7 +108,7 @@ func flowControl(s suite) {
 
 		k := r.read(queue)
 		for _, body := range bodies { // each caller hears, and what was confirmed is there
-			if await(r, results, "a send's result") == nil {
+			if r.await(results, "a send's result") == nil {
 				assert.Equal(r, head(body), head(textOf(k.next())))
 			}
 		}
@@ -166,12 +166,12 @@ func flowControl(s suite) {
 			result <- conn.SendBatch(ctx, queue, each(bulky(), func(body string) *jms.Message { return r.text(body) }))
 		}()
 		if !r.awaitPushback(conn) {
-			r.ok(await(r, result, "the batch"))
+			r.ok(r.await(result, "the batch"))
 			return
 		}
 		r.ok(conn.Send(r.ctx, r.queue("other"), r.text("passes")))
 		cancel()
-		assert.ErrorIs(r, await(r, result, "the batch"), jms.ErrNotSent)
+		assert.ErrorIs(r, r.await(result, "the batch"), jms.ErrNotSent)
 		r.holds(queue)
 	})
 }

@@ -20,7 +20,7 @@ type advisories[E any] struct {
 }
 
 // watch listens to an advisory. It returns nil if the broker has none, and has said so.
-func watch[E any](r *rig, advisory listener.Advisory[E]) *advisories[E] {
+func (r *rig) watch[E any](advisory listener.Advisory[E]) *advisories[E] {
 	r.Helper()
 	events, c := &advisories[E]{r: r}, r.container(r.conn)
 	listener.HandleAdvisory(c, advisory, func(_ context.Context, e E) error {
@@ -48,7 +48,7 @@ func monitoring(s suite) {
 	s.test("advisories report the consumers that exist, come and go", func(r *rig) {
 		queue := r.queue("q")
 		r.read(queue)
-		events := watch(r, listener.Consumers(queue))
+		events := r.watch(listener.Consumers(queue))
 		if events == nil {
 			return
 		}
@@ -62,7 +62,7 @@ func monitoring(s suite) {
 	})
 
 	s.test("advisories report a connection that comes and goes", func(r *rig) {
-		events := watch(r, listener.Connections())
+		events := r.watch(listener.Connections())
 		if events == nil {
 			return
 		}
@@ -73,7 +73,7 @@ func monitoring(s suite) {
 	})
 
 	s.test("advisories report a new queue and a new topic", func(r *rig) {
-		events := watch(r, listener.Destinations())
+		events := r.watch(listener.Destinations())
 		if events == nil {
 			return
 		}
@@ -85,7 +85,7 @@ func monitoring(s suite) {
 
 	s.test("advisories report a message that expires", func(r *rig) {
 		queue := r.policyQueue(IndividualQueues)
-		events := watch(r, listener.Expired(queue))
+		events := r.watch(listener.Expired(queue))
 		if events == nil {
 			return
 		}
@@ -103,7 +103,7 @@ func monitoring(s suite) {
 
 	s.test("advisories report a message that finds no subscriber", func(r *rig) {
 		topic := jms.Topic(WatchedTopics + r.id)
-		events := watch(r, listener.NoConsumers(topic))
+		events := r.watch(listener.NoConsumers(topic))
 		if events == nil {
 			return
 		}

@@ -26,7 +26,7 @@ func waiting(s suite) {
 			got <- msg
 		}()
 		r.send(k.dest, "late")
-		msg := await(r, got, "the message")
+		msg := r.await(got, "the message")
 		require.NotNil(r, msg)
 		assert.Equal(r, "late", textOf(msg))
 	})
@@ -58,8 +58,8 @@ func waiting(s suite) {
 			}()
 			closer := []func(context.Context) error{k.Close, k.session.Close, conn.Close}[level]
 			r.ok(closer(r.ctx))
-			assert.ErrorIs(r, await(r, ended, "Receive to end"), jms.ErrClosed)
-			await(r, k.Done(), "Done")
+			assert.ErrorIs(r, r.await(ended, "Receive to end"), jms.ErrClosed)
+			r.await(k.Done(), "Done")
 			r.ok(closer(r.ctx))
 		}
 	})

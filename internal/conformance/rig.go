@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -164,7 +165,7 @@ func (r *rig) lacks(has bool, err error) bool {
 }
 
 // await returns the next value from ch.
-func await[T any](r *rig, ch <-chan T, what string) T {
+func (r *rig) await[T any](ch <-chan T, what string) T {
 	r.Helper()
 	select {
 	case v := <-ch:
@@ -181,7 +182,7 @@ func (r *rig) eventually(what string, holds func() bool) {
 	ticker := time.NewTicker(10 * time.Millisecond)
 	defer ticker.Stop()
 	for !holds() {
-		await(r, ticker.C, what)
+		r.await(ticker.C, what)
 	}
 }
 
@@ -209,7 +210,7 @@ func (j *journal[T]) add(v T) {
 func (j *journal[T]) all() []T {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.values[:len(j.values):len(j.values)]
+	return slices.Clip(j.values)
 }
 
 // await returns all the values, once there are at least n.

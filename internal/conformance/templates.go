@@ -21,10 +21,10 @@ func templates(s suite) {
 			ID    int64
 			Items []string
 		}
-		sendAndReceive(r, "text", jms.TextBody)
-		sendAndReceive(r, []byte{0, 1, 0}, jms.BytesBody)
-		sendAndReceive(r, order{1 << 60, []string{"größe"}}, jms.TextBody)
-		sendAndReceive(r, map[string]any{"n": int64(1)}, jms.MapBody)
+		r.sendAndReceive("text", jms.TextBody)
+		r.sendAndReceive([]byte{0, 1, 0}, jms.BytesBody)
+		r.sendAndReceive(order{1 << 60, []string{"größe"}}, jms.TextBody)
+		r.sendAndReceive(map[string]any{"n": int64(1)}, jms.MapBody)
 	})
 
 	s.test("a message that does not convert stays on its queue", func(r *rig) {
@@ -58,7 +58,7 @@ func templates(s suite) {
 	})
 }
 
-func sendAndReceive[T any](r *rig, value T, kind jms.BodyKind) {
+func (r *rig) sendAndReceive[T any](value T, kind jms.BodyKind) {
 	r.Helper()
 	t, queue := r.template(r.conn), r.queue("q")
 	if r.lacks(kind != jms.MapBody || r.caps.MapBodies, template.SendBatch(r.ctx, t, queue, []T{value, value})) {
@@ -178,7 +178,7 @@ func requests(s suite) {
 		r.askAll(t, r.queue("q"), noOptions)
 		for range 2 {
 			link.Cut()
-			await(r, resumed, "the reconnect")
+			r.await(resumed, "the reconnect")
 			r.askAll(t, r.queue("q"), noOptions)
 		}
 	})

@@ -23,7 +23,7 @@ func (r *rig) sendExpiring(dest jms.Destination) {
 	msg.SetPersistent(dest.IsQueue()) // a topic's would be left on the shared dead-letter queue
 	r.ok(msg.SetTTL(2 * moment))
 	r.sendMessage(dest, msg)
-	await(r, time.After(msg.TTL()+time.Millisecond), "the message to expire")
+	r.await(time.After(msg.TTL()+time.Millisecond), "the message to expire")
 }
 
 // clockSlack allows for brokers that count in whole milliseconds.

@@ -54,13 +54,13 @@ func (k *cache) set(number int, object any) {
 }
 
 // cached moves a field that the cache covers. move does so in full.
-func cached[T comparable](c *coder, p *T, slot int, move func(*coder, *T)) {
+func (c *coder) cached[T comparable](p *T, slot int, move func(*coder, *T)) {
 	var null T
 	switch k := c.cache; {
 	case k == nil:
 		move(c, p)
 	case c.decoding:
-		getCached(c, p, move)
+		c.getCached(p, move)
 	case *p == null:
 		if c.putNumber(nullSlot, !k.hasNull) {
 			k.hasNull = true
@@ -85,7 +85,7 @@ func (c *coder) putNumber(number int, follows bool) bool {
 	return follows
 }
 
-func getCached[T comparable](c *coder, p *T, move func(*coder, *T)) {
+func (c *coder) getCached[T comparable](p *T, move func(*coder, *T)) {
 	var null T
 	follows, number := c.flag(false), int(int16(c.get16()))
 	if number >= c.cache.size || number < 0 && (number != noSlot || !follows) {
@@ -113,18 +113,18 @@ func getCached[T comparable](c *coder, p *T, move func(*coder, *T)) {
 }
 
 func (c *coder) cachedConnectionID(p *ConnectionID) {
-	cached(c, p, connectionSlot, (*coder).connectionID)
+	c.cached(p, connectionSlot, (*coder).connectionID)
 }
 
 func (c *coder) cachedTransactionID(p *TransactionID) {
-	cached(c, p, transactionSlot, (*coder).transactionID)
+	c.cached(p, transactionSlot, (*coder).transactionID)
 }
 
-func (c *coder) cachedSessionID(p *SessionID)   { cached(c, p, sessionSlot, (*coder).sessionID) }
-func (c *coder) cachedProducerID(p *ProducerID) { cached(c, p, producerSlot, (*coder).producerID) }
-func (c *coder) cachedConsumerID(p *ConsumerID) { cached(c, p, consumerSlot, (*coder).consumerID) }
+func (c *coder) cachedSessionID(p *SessionID)   { c.cached(p, sessionSlot, (*coder).sessionID) }
+func (c *coder) cachedProducerID(p *ProducerID) { c.cached(p, producerSlot, (*coder).producerID) }
+func (c *coder) cachedConsumerID(p *ConsumerID) { c.cached(p, consumerSlot, (*coder).consumerID) }
 func (c *coder) cachedDestination(p *Destination) {
-	cached(c, p, destinationSlot, (*coder).destination)
+	c.cached(p, destinationSlot, (*coder).destination)
 }
-func (c *coder) cachedBrokerID(p *BrokerID) { cached(c, p, brokerSlot, (*coder).brokerID) }
-func (c *coder) cachedObject(p *Object)     { cached(c, p, objectSlot, (*coder).object) }
+func (c *coder) cachedBrokerID(p *BrokerID) { c.cached(p, brokerSlot, (*coder).brokerID) }
+func (c *coder) cachedObject(p *Object)     { c.cached(p, objectSlot, (*coder).object) }

@@ -23,7 +23,7 @@ func (x *BrokerInfo) fields(c *coder) {
 	c.header(&x.Header)
 	c.cachedBrokerID(&x.BrokerID)
 	c.string(&x.BrokerURL)
-	array(c, &x.PeerBrokerInfos, (*coder).object)
+	c.array(&x.PeerBrokerInfos, (*coder).object)
 	c.string(&x.BrokerName)
 	c.bool(&x.SlaveBroker)
 	c.bool(&x.MasterBroker)

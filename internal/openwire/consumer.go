@@ -46,7 +46,7 @@ func (x *ConsumerInfo) fields(c *coder) {
 	c.bool(&x.NetworkSubscription)
 	c.bool(&x.OptimizedAcknowledge)
 	c.bool(&x.NoRangeAcks)
-	array(c, &x.NetworkConsumerPath, (*coder).consumerID)
+	c.array(&x.NetworkConsumerPath, (*coder).consumerID)
 }
 
 // NetworkBridgeFilter is the AdditionalPredicate of a consumer that links two brokers.

@@ -55,7 +55,7 @@ func (ConnectionID) wireType() Type      { return TypeConnectionID }
 func (id *ConnectionID) fields(c *coder) { c.name((*string)(id)) }
 
 func (c *coder) connectionID(p *ConnectionID) {
-	if openID(c, p, TypeConnectionID) {
+	if c.openID(p, TypeConnectionID) {
 		p.fields(c)
 	}
 }
@@ -67,7 +67,7 @@ func (BrokerID) wireType() Type      { return TypeBrokerID }
 func (id *BrokerID) fields(c *coder) { c.name((*string)(id)) }
 
 func (c *coder) brokerID(p *BrokerID) {
-	if openID(c, p, TypeBrokerID) {
+	if c.openID(p, TypeBrokerID) {
 		p.fields(c)
 	}
 }
@@ -89,7 +89,7 @@ func (id *SessionID) fields(c *coder) {
 }
 
 func (c *coder) sessionID(p *SessionID) {
-	if openID(c, p, TypeSessionID) {
+	if c.openID(p, TypeSessionID) {
 		p.fields(c)
 	}
 }
@@ -113,7 +113,7 @@ func (id *ConsumerID) fields(c *coder) {
 }
 
 func (c *coder) consumerID(p *ConsumerID) {
-	if openID(c, p, TypeConsumerID) {
+	if c.openID(p, TypeConsumerID) {
 		p.fields(c)
 	}
 }
@@ -137,7 +137,7 @@ func (id *ProducerID) fields(c *coder) {
 }
 
 func (c *coder) producerID(p *ProducerID) {
-	if openID(c, p, TypeProducerID) {
+	if c.openID(p, TypeProducerID) {
 		p.fields(c)
 	}
 }
@@ -175,7 +175,7 @@ func (id *MessageID) fields(c *coder) {
 }
 
 func (c *coder) messageID(p *MessageID) {
-	if openID(c, p, TypeMessageID) {
+	if c.openID(p, TypeMessageID) {
 		p.fields(c)
 	}
 }

@@ -22,10 +22,10 @@ func (c *coder) misplaced(t Type, want string) {
 }
 
 // openID starts an id of a fixed type, and reports whether its fields follow.
-func openID[T interface {
+func (c *coder) openID[T interface {
 	comparable
 	Object
-}](c *coder, p *T, want Type) bool {
+}](p *T, want Type) bool {
 	var null T
 	t := want
 	if !c.decoding && *p == null {
@@ -72,19 +72,19 @@ func (c *coder) objectFields(t Type, o Object) Object {
 		id.fields(c)
 		return id
 	case TypeMessageID:
-		return value(c, o, (*MessageID).fields)
+		return c.value(o, (*MessageID).fields)
 	case TypeConnectionID:
-		return value(c, o, (*ConnectionID).fields)
+		return c.value(o, (*ConnectionID).fields)
 	case TypeSessionID:
-		return value(c, o, (*SessionID).fields)
+		return c.value(o, (*SessionID).fields)
 	case TypeConsumerID:
-		return value(c, o, (*ConsumerID).fields)
+		return c.value(o, (*ConsumerID).fields)
 	case TypeProducerID:
-		return value(c, o, (*ProducerID).fields)
+		return c.value(o, (*ProducerID).fields)
 	case TypeBrokerID:
-		return value(c, o, (*BrokerID).fields)
+		return c.value(o, (*BrokerID).fields)
 	case TypeNetworkBridgeFilter:
-		return value(c, o, (*NetworkBridgeFilter).fields)
+		return c.value(o, (*NetworkBridgeFilter).fields)
 	}
 	cmd, ok := o.(Command)
 	if !ok {
@@ -98,7 +98,7 @@ func (c *coder) objectFields(t Type, o Object) Object {
 	return cmd
 }
 
-func value[T Object](c *coder, o Object, fields func(*T, *coder)) Object {
+func (c *coder) value[T Object](o Object, fields func(*T, *coder)) Object {
 	v, ok := o.(T)
 	if !ok && o != nil {
 		c.fail(fmt.Errorf("cannot encode %T: an id is passed by value", o))
@@ -108,7 +108,7 @@ func value[T Object](c *coder, o Object, fields func(*T, *coder)) Object {
 }
 
 // array moves a list of nested objects.
-func array[T any](c *coder, p *[]T, element func(*coder, *T)) {
+func (c *coder) array[T any](p *[]T, element func(*coder, *T)) {
 	switch present := c.flag(*p != nil); {
 	case c.decoding && present:
 		list := []T{}
@@ -129,7 +129,7 @@ func array[T any](c *coder, p *[]T, element func(*coder, *T)) {
 	}
 }
 
-func (c *coder) brokerPath(p *[]BrokerID) { array(c, p, (*coder).brokerID) }
+func (c *coder) brokerPath(p *[]BrokerID) { c.array(p, (*coder).brokerID) }
 
 // Throwable is a Java exception.
 type Throwable struct {

@@ -55,7 +55,7 @@ func (*DataArrayResponse) wireType() Type { return TypeDataArrayResponse }
 func (x *DataArrayResponse) fields(c *coder) {
 	c.header(&x.Header)
 	c.int32(&x.CorrelationID)
-	array(c, &x.Data, (*coder).object)
+	c.array(&x.Data, (*coder).object)
 }
 
 // IntegerResponse answers an XA prepare.

@@ -186,7 +186,7 @@ func (p *parser) between(negated bool) *between {
 	if negated {
 		low, high = less, greater
 	}
-	b := &between{logic: logic{or: negated}, low: p.bound(low)}
+	b := &between{or: negated, low: p.bound(low)}
 	p.expect("AND")
 	b.high = p.bound(high)
 	return b

@@ -97,7 +97,7 @@ func (t *Table) Exec(ctx context.Context, q Querier, statement string, args ...a
 }
 
 // Select runs a query, written as for [Table.SQL]. It scans each row into the fields of a new T.
-func Select[T any](ctx context.Context, t *Table, q Querier, fields func(*T) []any, query string, args ...any) ([]T, error) {
+func (t *Table) Select[T any](ctx context.Context, q Querier, fields func(*T) []any, query string, args ...any) ([]T, error) {
 	rows, err := q.QueryContext(ctx, t.SQL(query), args...)
 	if err != nil {
 		return nil, err

@@ -72,7 +72,7 @@ func describe(v reflect.Value, inID bool) (e Element, present bool) {
 	case kind != reflect.Struct:
 		return e, false
 	}
-	if d, ok := v.Interface().(openwire.Destination); ok {
+	if d, ok := reflect.TypeAssert[openwire.Destination](v); ok {
 		return Element{Class: destinationClasses[d.Type], Children: []Element{valueElement(d.Name), valueElement(nil)}}, true
 	}
 	for _, field := range reflect.VisibleFields(v.Type()) {

@@ -254,7 +254,7 @@ func markWaitsForSends(r *rig, store dedupe.Store, mode jms.AckMode) {
 	r.ready(listener.Handle(r.container(), in, func(ctx context.Context, value string) error {
 		return r.template.SendAsync(ctx, out, value, nil)
 	}, listener.AckMode(mode), dedupe.Use(store)))
-	receive(r, dropped)
+	r.receive(dropped)
 	r.settled(in)
 	assert.Equal(r, []string{"a"}, r.texts(r.broker.Peek(out, -1)))
 }

@@ -57,7 +57,7 @@ func oneTransaction(r *rig) {
 		}
 		return err
 	}, listener.Transacted(), dedupe.Use(store)))
-	receive(r, dropped)
+	r.receive(dropped)
 	r.settled(in)
 	require.NoError(r, box.Drain(r.ctx))
 
@@ -83,7 +83,7 @@ func directSendsAreRefused(r *rig) {
 		r.publish(replier, "b")
 		require.NoError(r, r.template.Send(r.ctx, replier, "c", template.ReplyTo(temp)))
 		for range r.take(jms.DefaultDeadLetterQueue(), 3) {
-			assert.ErrorIs(r, receive(r, failures), dedupe.ErrDirectSend)
+			assert.ErrorIs(r, r.receive(failures), dedupe.ErrDirectSend)
 		}
 	}
 	assert.Zero(r, r.broker.Depth(out))

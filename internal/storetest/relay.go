@@ -141,7 +141,7 @@ func failureHoldsBackItsDestination(r *rig) {
 	r.broker.RefuseNextSend(out, "not today")
 	r.store(box, out, "a")
 	r.relay(box)
-	assert.ErrorIs(r, receive(r, errs), jms.ErrRefused)
+	assert.ErrorIs(r, r.receive(errs), jms.ErrRefused)
 	r.store(box, out, "b")
 	r.store(box, in, "other")
 	r.take(in, 1)
@@ -175,7 +175,7 @@ func fullQueueThatRefuses(r *rig) {
 	r.store(box, strict, "a")
 	r.relay(box)
 	for range 3 {
-		assert.NotErrorIs(r, receive(r, errs), outbox.ErrParked)
+		assert.NotErrorIs(r, r.receive(errs), outbox.ErrParked)
 	}
 	assert.Equal(r, []string{"filler", "a"}, r.texts(append(r.take(strict, 1), r.take(strict, 1)...)))
 }

@@ -126,7 +126,7 @@ func (r *rig) eventually(condition func() bool) {
 	}
 }
 
-func receive[T any](r *rig, ch <-chan T) (v T) {
+func (r *rig) receive[T any](ch <-chan T) (v T) {
 	select {
 	case v = <-ch:
 	case <-r.ctx.Done():

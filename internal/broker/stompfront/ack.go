@@ -134,8 +134,8 @@ func (c *converter) target(f *stomp.Frame, verb string) (_ *delivery, tx openwir
 		if place := s.byMessage[messageID]; place != nil {
 			return place.Value.(*delivery), tx, nil
 		}
-		colon := strings.LastIndexByte(messageID, ':')
-		if _, err := strconv.ParseInt(messageID[colon+1:], 10, 64); err != nil || colon < 0 {
+		_, number, _ := strings.CutLast(messageID, ":")
+		if _, err := strconv.ParseInt(number, 10, 64); err != nil {
 			return nil, tx, fmt.Errorf("message id %.80q does not end in a colon and a number", messageID)
 		}
 	}

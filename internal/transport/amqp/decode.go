@@ -20,7 +20,8 @@ import (
 // so a header of the wrong type counts as absent.
 func (c *codec) decode(d *amqp091.Delivery, from jms.Destination, in *jms.Delivery) {
 	h := headers(d.Headers)
-	*in = jms.Delivery{Tag: d.DeliveryTag, Size: len(d.Body) + fieldSize(d.Headers), Envelope: jms.Envelope{
+	*in = jms.Delivery{
+		Tag: d.DeliveryTag, Size: len(d.Body) + fieldSize(d.Headers),
 		ID:            cmp.Or(d.MessageId, h.text(headerID)),
 		CorrelationID: cmp.Or(d.CorrelationId, h.text(headerCorrelationID)),
 		Type:          cmp.Or(d.Type, h.text(headerType)),
@@ -31,7 +32,7 @@ func (c *codec) decode(d *amqp091.Delivery, from jms.Destination, in *jms.Delive
 		Redeliveries:  int(max(h.number(headerDeliveryCount), 0)),
 		Timestamp:     timestamp(d),
 		Expiration:    h.time(headerExpiration),
-	}}
+	}
 	if d.Priority == 0 && h[headerLowest] == nil {
 		in.Priority = jms.DefaultPriority
 	}

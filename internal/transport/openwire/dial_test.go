@@ -15,7 +15,7 @@ import (
 )
 
 func TestAWrongPasswordIsAnAuthenticationError(t *testing.T) {
-	o := openwire.Options{Options: socket.Options{User: "ann", Password: "hunter2"}}
+	o := openwire.Options{User: "ann", Password: "hunter2"}
 	dialling(t, o, func(t *testing.T, p *peer) {
 		login := p.greet(activeMQ)
 		assert.Equal(t, []string{"ann", "hunter2"}, []string{login.UserName, login.Password})
@@ -55,7 +55,7 @@ func TestABadGreetingIsIncompatible(t *testing.T) {
 func TestTheGreetingDrawsAnAnswerFromAWebServer(t *testing.T) {
 	console := httptest.NewServer(nil)
 	defer console.Close()
-	o := openwire.Options{Options: socket.Options{HostPort: console.Listener.Addr().String()}}
+	o := openwire.Options{HostPort: console.Listener.Addr().String()}
 	_, err := openwire.New(o).Dial(t.Context(), jms.Hello{Name: "ID:test"})
 	assert.ErrorIs(t, err, jms.ErrIncompatible)
 	assert.ErrorContains(t, err, "speaks HTTP")

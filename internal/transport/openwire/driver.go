@@ -79,7 +79,7 @@ func (d *driver) Goodbye() jms.Command { return goodbye{} }
 
 // KeepAlive implements [socket.Driver].
 func (d *driver) KeepAlive(buf []byte) []byte {
-	beat := wire.KeepAliveInfo{Header: wire.Header{ResponseRequired: d.options.KeepAliveResponseRequired}}
+	beat := wire.KeepAliveInfo{ResponseRequired: d.options.KeepAliveResponseRequired}
 	buf, _ = d.encoder.Append(buf, &beat) // it is smaller than the login that went before
 	return buf
 }

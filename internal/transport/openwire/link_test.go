@@ -13,7 +13,6 @@ import (
 
 	wire "github.com/gojms/gojms/internal/openwire"
 	"github.com/gojms/gojms/internal/transport/openwire"
-	"github.com/gojms/gojms/internal/transport/socket"
 	"github.com/gojms/gojms/jms"
 )
 
@@ -39,7 +38,7 @@ func TestKeepAlivesGoBothWaysAtTheAgreedPace(t *testing.T) {
 func TestAKeepAliveIsAnsweredIfItAsks(t *testing.T) {
 	linked(t, openwire.Options{}, activeMQ, func(t *testing.T, p *peer) {
 		start := time.Now()
-		p.write(&wire.KeepAliveInfo{Header: wire.Header{ResponseRequired: true}})
+		p.write(&wire.KeepAliveInfo{ResponseRequired: true})
 		assert.False(t, next[*wire.KeepAliveInfo](p).ResponseRequired)
 		assert.Zero(t, time.Since(start))
 	})
@@ -105,7 +104,7 @@ func TestCloseObeysItsContextWhileTheBrokerDoesNotRead(t *testing.T) {
 }
 
 func TestAWriteTimeoutEndsTheLink(t *testing.T) {
-	linked(t, openwire.Options{Options: socket.Options{WriteTimeout: time.Second}}, activeMQ, func(t *testing.T, p *peer) {
+	linked(t, openwire.Options{WriteTimeout: time.Second}, activeMQ, func(t *testing.T, p *peer) {
 		jam(p)
 		assert.ErrorContains(t, <-p.lost, "a write took more than 1s")
 	})

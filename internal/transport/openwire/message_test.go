@@ -9,7 +9,6 @@ import (
 
 	wire "github.com/gojms/gojms/internal/openwire"
 	"github.com/gojms/gojms/internal/transport/openwire"
-	"github.com/gojms/gojms/internal/transport/socket"
 	"github.com/gojms/gojms/jms"
 )
 
@@ -62,7 +61,7 @@ func TestAnErrorThatNamesNoCommandIsAFault(t *testing.T) {
 }
 
 func TestCompressedBodies(t *testing.T) {
-	o := openwire.Options{Compress: true, Options: socket.Options{MaxInflatedSize: 10_000}}
+	o := openwire.Options{Compress: true, MaxInflatedSize: 10_000}
 	linked(t, o, activeMQ, func(t *testing.T, p *peer) {
 		p.submit(&jms.Subscribe{ID: 1, Destination: jms.Queue("q"), Window: 10})
 		consumer := next[*wire.ConsumerInfo](p)

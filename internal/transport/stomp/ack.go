@@ -39,12 +39,12 @@ func checkTag(t jms.Tag) error {
 		return nil
 	}
 	for range 3 {
-		colon := strings.LastIndexByte(rest, ':')
-		if _, err := strconv.ParseInt(rest[colon+1:], 10, 64); err != nil || colon < 0 {
+		var number string
+		rest, number, _ = strings.CutLast(rest, ":")
+		if _, err := strconv.ParseInt(number, 10, 64); err != nil {
 			return fmt.Errorf("%w: over STOMP, ActiveMQ takes no acknowledgement of message %.100q, whose sender chose its id: consume it with tcp://",
 				jms.ErrUnsupported, own.messageID)
 		}
-		rest = rest[:colon]
 	}
 	return nil
 }

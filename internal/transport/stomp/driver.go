@@ -54,7 +54,7 @@ type driver struct {
 
 func newDriver(t transport, hello jms.Hello) *driver {
 	return &driver{
-		transport: t, name: hello.Name, events: hello.Events, progress: progress{round: 1},
+		transport: t, name: hello.Name, events: hello.Events, round: 1,
 		pending:       map[int64]func(error){},
 		subscriptions: map[uint64][]*subscription{},
 		byName:        map[string]*subscription{},

@@ -215,8 +215,8 @@ func TestBrokerWithoutXStreamServesAllButMaps(t *testing.T) {
 
 func TestOtherServersAreTurnedDown(t *testing.T) {
 	for greeting, advice := range map[string]string{
-		"CONNECTED\nversion:1.2\nserver:RabbitMQ/4.1.0":                                            "use amqp://",
-		"ERROR\nmessage:Bad CONNECT":                                                               "use amqp://",
+		"CONNECTED\nversion:1.2\nserver:RabbitMQ/4.1.0": "use amqp://",
+		"ERROR\nmessage:Bad CONNECT":                    "use amqp://",
 		"CONNECTED\nversion:1.2\nserver:ActiveMQ-Artemis/2.45.0 ActiveMQ Artemis Messaging Engine": "use tcp://",
 		"ERROR\nmessage:Security Error occurred: User name [me] or password is invalid":            "use tcp://",
 		"CONNECTED\nversion:1.2\nserver:stompd/1":                                                  `calls itself "stompd/1"`,
