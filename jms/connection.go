@@ -50,6 +50,7 @@ type Connection struct {
 	pipelines []*pipeline // sends first
 	sends     *pipeline
 	outbound  outbound
+	vigil     vigil
 	sweeper   *time.Timer // nil while there is nothing to watch
 
 	temps    map[Destination]struct{}
@@ -216,6 +217,7 @@ func (c *Connection) end(state State, cause error) {
 		}
 	}
 	c.failJobs(c.downErr())
+	c.reviewVigil(nil)
 	if c.sweeper != nil {
 		c.sweeper.Stop()
 	}

@@ -1,6 +1,7 @@
 package jms
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -40,6 +41,8 @@ type job struct {
 	result chan error  // for a caller that waits
 	then   func(error) // for the connection itself, with the lock held
 	ticket uint64
+	// watched is the context of a caller that leaves it to the connection's [vigil].
+	watched context.Context
 	// gathered is set if the pipeline waits for this job's caller to wake.
 	gathered bool
 
@@ -132,6 +135,23 @@ func (j *job) finish(cause error) {
 		c.leaveWindow(j, err)
 	}
 }
+
+// await waits for the job's outcome, which the end of ctx hastens.
+func (j *job) await(ctx context.Context) error {
+	select {
+	case err := <-j.result:
+		return err
+	case <-ctx.Done():
+	}
+	c := j.lane.pipe.conn
+	c.mu.Lock()
+	j.abandon(ctx)
+	c.mu.Unlock()
+	return <-j.result
+}
+
+// abandon finishes the job because its caller's context has ended.
+func (j *job) abandon(ctx context.Context) { j.finish(j.lane.pipe.conn.explain(contextErr(ctx))) }
 
 // answered finishes the job with the answer to its present attempt.
 func (j *job) answered(err error) {

@@ -80,6 +80,7 @@ func (p *pipeline) run(ctx context.Context, j *job) error {
 		j.timeout = c.cfg.SendTimeout
 	}
 	p.awaited = max(p.awaited-1, 0)
+	watched := c.watchFor(ctx, j)
 	p.caller = j
 	p.enqueue(p.lane(j), j)
 	own := p.handedBack
@@ -90,13 +91,10 @@ func (p *pipeline) run(ctx context.Context, j *job) error {
 	}
 
 	var err error
-	select {
-	case err = <-j.result:
-	case <-ctx.Done():
-		c.mu.Lock()
-		j.finish(c.explain(contextErr(ctx)))
-		c.mu.Unlock()
+	if watched {
 		err = <-j.result
+	} else {
+		err = j.await(ctx)
 	}
 	if j.gathered && p.waking.Add(-1) == 0 {
 		// A new goroutine runs when this one next blocks, which gives its caller time to send again.

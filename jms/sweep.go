@@ -32,8 +32,9 @@ func (c *Connection) sweep() {
 	if c.state == Closed || c.state == GivenUp {
 		return
 	}
-	now := time.Now()
-	for _, j := range c.unfinishedJobs() {
+	now, unfinished := time.Now(), c.unfinishedJobs()
+	c.reviewVigil(unfinished)
+	for _, j := range unfinished {
 		if err := c.overdue(j, now); err != nil {
 			j.finish(err)
 		}
