@@ -66,7 +66,7 @@ func (d *driver) stage(cmd *jms.Stage, done func(error)) {
 			err, tx.failed = tx.reason, true
 		}
 		d.mu.Unlock()
-		done(err)
+		d.link.Staged(done, err)
 	})
 }
 

@@ -65,13 +65,10 @@ func (l *Link) exchange(ctx context.Context, cmd jms.Command, done func(error)) 
 	}
 	o.calls.Add(1)
 	answered := false
-	l.scratch = l.encode(l.scratch[:0], Submission{cmd, func(err error) {
+	l.writeSmall(Submission{cmd, func(err error) {
 		answered = true
 		done(err)
 	}})
-	if _, err := l.conn.Write(l.scratch); err != nil {
-		l.Fail(err)
-	}
 	l.writing.Unlock()
 
 	if ctx.Done() != nil {

@@ -20,6 +20,7 @@ type Queue struct {
 	list   []Submission
 	total  uint64
 	sealed bool
+	muted  bool
 }
 
 // NewQueue returns an empty queue.
@@ -34,12 +35,34 @@ func (q *Queue) Add(s Submission, last bool) {
 	}
 	q.sealed = last
 	q.total++
-	if q.list = append(q.list, s); len(q.list) == 1 {
-		select {
-		case q.ready <- struct{}{}:
-		default:
-		}
+	if q.list = append(q.list, s); len(q.list) == 1 && !q.muted {
+		q.announce()
 	}
+}
+
+func (q *Queue) announce() {
+	select {
+	case q.ready <- struct{}{}:
+	default:
+	}
+}
+
+// intercept runs fn. If the queue then holds one submission, whose command is wanted, it takes that
+// without firing Ready.
+func (q *Queue) intercept(fn func(), wanted func(jms.Command) bool) (s Submission, ok bool) {
+	q.mu.Lock()
+	q.muted = true
+	q.mu.Unlock()
+	fn()
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.muted = false
+	if ok = len(q.list) == 1 && wanted(q.list[0].Command); ok {
+		s, q.list[0], q.list = q.list[0], Submission{}, q.list[:0]
+	} else if len(q.list) > 0 {
+		q.announce()
+	}
+	return s, ok
 }
 
 // Ready fires when the queue is no longer empty.

@@ -65,6 +65,32 @@ func (l *Link) writeBatch(batch []Submission) bool {
 	return largest > 0
 }
 
+// writeSmall writes a command that fits the buffer of an idle socket, in place of the writer. It needs l.writing.
+func (l *Link) writeSmall(s Submission) {
+	l.scratch = l.encode(l.scratch[:0], s)
+	if _, err := l.conn.Write(l.scratch); err != nil {
+		l.Fail(err)
+	}
+}
+
+// Staged is for the reader to complete a [jms.Stage] with. The broker has then read everything, so the
+// bare commit that follows cannot block, and the reader writes it without waking the writer.
+func (l *Link) Staged(done func(error), err error) {
+	if l.conn.gatherer == nil || !l.writing.TryLock() { // a dialer's own kind of connection may have no buffer
+		done(err)
+		return
+	}
+	defer l.writing.Unlock()
+	if s, ok := l.queue.intercept(func() { done(err) }, isBareCommit); ok {
+		l.writeSmall(s)
+	}
+}
+
+func isBareCommit(cmd jms.Command) bool {
+	commit, ok := cmd.(*jms.Commit)
+	return ok && len(commit.Acks) == 0
+}
+
 // WorthInserting is the size from which [Link.Insert] costs less than a copy.
 const WorthInserting = 256 << 10
 
