@@ -59,7 +59,7 @@ func compare(ctx context.Context, s settings, ws []workload, sides [2]side) erro
 				if err != nil {
 					return err
 				}
-				samples[j] = append(samples[j], got)
+				samples[j], counts[i][j] = append(samples[j], got), s.countAt(w, got.rate()) // the broker has warmed up since
 			}
 		}
 		results[i] = summarise(w, samples)
@@ -71,22 +71,26 @@ func compare(ctx context.Context, s settings, ws []workload, sides [2]side) erro
 	return writeChart(s.svg, results, [2]string{sides[0].name, sides[1].name})
 }
 
+// countAt returns how many messages fill a round at that rate. At 0 it returns the least.
+func (s settings) countAt(w workload, rate float64) int {
+	const leastBytes, mostBytes = 1 << 20, 512 << 20
+	return max(w.workers, min(200, leastBytes/w.size), min(mostBytes/w.size, int(rate*s.duration.Seconds())))
+}
+
 // warmUp runs a workload until the side is warm, and returns the number of messages for a round.
 // A JVM goes on for up to twice the time while compiling takes over a tenth of its CPU.
 func (sd side) warmUp(ctx context.Context, s settings, w workload) (count int, err error) {
-	const firstRoundBytes, mostRoundBytes = 1 << 20, 512 << 20
-	least, most := max(w.workers, min(200, firstRoundBytes/w.size)), mostRoundBytes/w.size
 	enough := s.warmup
 	if !sd.jvm {
 		enough /= 4
 	}
-	count = least
+	count = s.countAt(w, 0)
 	for spent := time.Duration(0); ; {
 		got, err := sd.round(ctx, s, w, count)
 		if err != nil {
 			return 0, err
 		}
-		count = max(least, min(most, int(got.rate()*s.duration.Seconds())))
+		count = s.countAt(w, got.rate())
 		if spent += got.Wall; spent >= 2*enough || spent >= enough && got.JIT <= got.CPU/10 {
 			return count, nil
 		}
