@@ -32,13 +32,13 @@ func (c *Connection) sweep() {
 	if c.state == Closed || c.state == GivenUp {
 		return
 	}
-	now, unfinished := time.Now(), c.unfinishedJobs()
-	c.reviewVigil(unfinished)
-	for _, j := range unfinished {
+	now, jobs := time.Now(), c.unfinishedJobs()
+	for _, j := range jobs {
 		if err := c.overdue(j, now); err != nil {
 			j.finish(err)
 		}
 	}
+	c.reviewVigil(jobs)
 
 	stalled, lanes := false, 0
 	for _, s := range c.sends.streams {
@@ -58,6 +58,7 @@ func (c *Connection) sweep() {
 		c.sweeper.Reset(sweepEvery)
 	} else {
 		c.sweeper = nil
+		c.reviewVigil(nil) // for jobs that the pipelines have only just finished
 	}
 }
 

@@ -6,11 +6,12 @@ import "context"
 const vigilAfter = 32
 
 // vigil watches one context for all the callers that wait under it. Senders often share one, and
-// if each watched it they would contend for its channel.
+// if each watched it they would contend for its channel. It keeps that channel alone, since a server
+// may use a request's context again once the call has returned.
 type vigil struct {
 	done  <-chan struct{}
-	calls int         // in a row with that channel
-	stop  func() bool // nil until it watches
+	calls int           // in a row with that channel
+	stop  chan struct{} // nil until it watches
 }
 
 // watchFor reports whether j's caller need not watch ctx, since the connection will finish j when that ends.
@@ -28,22 +29,30 @@ func (c *Connection) watchFor(ctx context.Context, j *job) bool {
 		if v.calls++; v.calls < vigilAfter {
 			return false
 		}
-		v.stop = context.AfterFunc(ctx, func() {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			c.reviewVigil(c.unfinishedJobs())
-		})
+		stop := make(chan struct{})
+		v.stop = stop
+		c.goroutines.Go(func() { c.keepVigil(done, stop) })
 	}
 	j.watched = ctx
 	return true
 }
 
+func (c *Connection) keepVigil(done, stop <-chan struct{}) {
+	select {
+	case <-stop:
+	case <-done:
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.reviewVigil(c.unfinishedJobs())
+	}
+}
+
 // reviewVigil finishes the jobs whose watched context has ended, and ends the vigil if no other needs it.
-func (c *Connection) reviewVigil(unfinished []*job) {
+func (c *Connection) reviewVigil(jobs []*job) {
 	needed := false
-	for _, j := range unfinished {
+	for _, j := range jobs {
 		switch {
-		case j.watched == nil:
+		case j.watched == nil || j.finished:
 		case j.watched.Err() != nil:
 			j.abandon(j.watched)
 		default:
@@ -51,7 +60,7 @@ func (c *Connection) reviewVigil(unfinished []*job) {
 		}
 	}
 	if v := &c.vigil; !needed && v.stop != nil {
-		v.stop()
+		close(v.stop)
 		*v = vigil{}
 	}
 }

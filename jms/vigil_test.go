@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -70,40 +71,43 @@ func TestASharedDeadlineEndsAWaitOnTime(t *testing.T) {
 	}, limited)
 }
 
-// endless is a context that never ends, and counts the functions that wait for it.
-type endless struct {
+// request is a context that a server uses again after each call. All have one channel, which never closes.
+type request struct {
 	context.Context
-	done     chan struct{}
-	watchers journal[int]
+	tb     testing.TB
+	done   chan struct{}
+	served atomic.Bool
 }
 
-func (c *endless) Done() <-chan struct{} { return c.done }
-
-func (c *endless) AfterFunc(func()) (stop func() bool) {
-	c.watchers.add(1)
-	return func() bool {
-		c.watchers.add(-1)
-		return true
-	}
+func (c *request) Done() <-chan struct{} {
+	assert.False(c.tb, c.served.Load(), "the context was used after its call")
+	return c.done
 }
 
-func (c *endless) watched() (n int) {
-	for _, change := range c.watchers.all() {
-		n += change
-	}
-	return n
+func (c *request) Err() error {
+	c.Done()
+	return nil
 }
 
-func TestAContextKeepsNoHoldOnAnIdleOrClosedConnection(t *testing.T) {
+// Close waits for the connection's goroutines, so it would hang if one still watched the channel.
+func TestAContextIsLeftAloneOnceItsCallHasReturned(t *testing.T) {
 	withRig(t, func(r *rig) {
-		ctx := &endless{Context: context.Background(), done: make(chan struct{})}
-		for _, rest := range []func(){func() { elapse(time.Second) }, func() { assert.NoError(r, r.conn.Close(r.ctx)) }} {
-			for _, msg := range numbered(100) {
-				require.NoError(r, r.conn.Send(ctx, orders, msg))
-			}
-			require.Equal(r, 1, ctx.watched())
-			rest()
-			assert.Zero(r, ctx.watched())
+		r.seed(full, 20)
+		done := make(chan struct{})
+		send := func(dest jms.Destination) error {
+			ctx := &request{Context: context.Background(), tb: r, done: done}
+			defer ctx.served.Store(true)
+			return r.conn.Send(ctx, dest, jms.NewEmptyMessage())
 		}
-	})
+		for _, next := range []func(){
+			func() { elapse(time.Second) },
+			func() { assertOutcome(r, jms.ErrOutcomeUnknown, send(full)) },
+			func() { assert.NoError(r, r.conn.Close(r.ctx)) },
+		} {
+			for range 100 {
+				require.NoError(r, send(orders))
+			}
+			next()
+		}
+	}, limited)
 }
