@@ -18,12 +18,8 @@ func parseYAML(file, text string) (docs sources, _ error) {
 		switch err := decoder.Decode(&root); {
 		case errors.Is(err, io.EOF):
 			return docs, nil
-		case err != nil && strings.Contains(err.Error(), "unknown anchor"): // it would quote a password
-			return nil, fmt.Errorf("%s: a value starts with * and names no anchor: put it in quotes", file)
-		case err != nil && strings.Contains(err.Error(), "cannot start any token"):
-			return nil, fmt.Errorf("%s: %w: YAML allows no tab in an indent, and no @, %% or ` at the start of unquoted text", file, err)
 		case err != nil:
-			return nil, fmt.Errorf("%s: %w", file, err)
+			return nil, syntaxError(file, err)
 		}
 		switch top := root.Content[0]; {
 		case top.Kind == yaml.MappingNode:
@@ -37,6 +33,33 @@ func parseYAML(file, text string) (docs sources, _ error) {
 		}
 	}
 }
+
+// syntaxError names the line at fault, and leaves out what could be part of a password.
+func syntaxError(file string, err error) error {
+	e, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok || e.Mark.Line == 0 {
+		return fmt.Errorf("%s: %w", file, err)
+	}
+	line, message := e.Mark.Line, e.Message
+	switch from := e.ContextMark.Line; {
+	case from == 0 || from == line:
+	case e.Stage == yaml.ScannerStage: // it has looked ahead for the end of what starts there
+		line = from
+	default:
+		message += fmt.Sprintf(", %s that starts on line %d", e.ContextMsg, from)
+	}
+	switch {
+	case strings.Contains(message, "unknown anchor"):
+		message = "a value starts with * and names no anchor of its own document: if it is text, put it in quotes"
+	case strings.Contains(message, "YAML tag"):
+		message = errTag.Error()
+	case strings.Contains(message, "cannot start any token"):
+		message += ": YAML allows no tab in an indent, and no @, % or ` at the start of unquoted text"
+	}
+	return fmt.Errorf("%s:%d: %s", file, line, message)
+}
+
+var errTag = errors.New("YAML takes a value that starts with ! or & for a tag or an anchor: put it in quotes")
 
 // flattener turns YAML's nested mappings into dotted keys.
 type flattener struct {
@@ -109,7 +132,7 @@ func flawOf(n *yaml.Node) error {
 	case n.Tag == mavenTag:
 		return errMaven
 	case !strings.HasPrefix(n.Tag, "!!"), n.Kind == yaml.ScalarNode && n.Anchor != "" && n.Value == "":
-		return errors.New("YAML takes a value that starts with ! or & for a tag or an anchor: put it in quotes")
+		return errTag
 	}
 	return nil
 }
