@@ -59,20 +59,23 @@ func timestamp(d *amqp091.Delivery) time.Time {
 	if t := headers(d.Headers).time(headerTimestamp); !t.IsZero() {
 		return t
 	}
-	if t := timeInID(d.MessageId); t.Unix() == d.Timestamp.Unix() {
+	if t, own := timeInID(d.MessageId, d.Timestamp); own {
 		return t
 	}
 	return d.Timestamp
 }
 
-// timeInID returns the time at the end of an id that [codec.newID] has made, or else zero.
-func timeInID(id string) time.Time {
-	const earliest = 1e11 // in 1973; a smaller number is a count
-	ms, err := strconv.ParseInt(id[strings.LastIndexByte(id, ':')+1:], 10, 64)
-	if err != nil || ms < earliest || !strings.HasPrefix(id, "ID:") {
-		return time.Time{}
+// timeInID returns the time at the end of an id, and whether [codec.newID] has made that id for a message
+// with that timestamp.
+func timeInID(id string, timestamp time.Time) (_ time.Time, own bool) {
+	rest, millis, _ := strings.CutLast(id, ":")
+	name, sequence, _ := strings.CutLast(rest, ":")
+	if !strings.HasPrefix(name, "ID:") || strings.Trim(sequence, "0123456789") != "" {
+		return time.Time{}, false
 	}
-	return time.UnixMilli(ms)
+	ms, err := strconv.ParseInt(millis, 10, 64)
+	t := time.UnixMilli(ms)
+	return t, err == nil && !timestamp.IsZero() && t.Unix() == timestamp.Unix()
 }
 
 // arrival returns the destination on which a message was received, with any wildcard filled in.
@@ -156,7 +159,7 @@ func bodyKind(d *amqp091.Delivery) jms.BodyKind {
 
 func textual(d *amqp091.Delivery) bool {
 	if d.ContentType == "" {
-		return !impliesBytes(d.MessageId)
+		return !impliesBytes(d.MessageId, d.Timestamp)
 	}
 	contentType := strings.ToLower(d.ContentType)
 	return strings.HasPrefix(contentType, "text/") || strings.Contains(contentType, "json") || strings.Contains(contentType, "xml")

@@ -2,6 +2,7 @@ package amqp
 
 import (
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	amqp091 "github.com/rabbitmq/amqp091-go"
@@ -9,6 +10,29 @@ import (
 
 	"github.com/gojms/gojms/jms"
 )
+
+func TestOnlyItsOwnIDMakesBytesOfAMessageWithNoContentType(t *testing.T) {
+	sent := time.UnixMilli(1767225600123)
+	second := sent.Truncate(time.Second)
+	c := &codec{linkName: "ID:host-abcdefgh:2"}
+	own := c.newID(&jms.Envelope{Sequence: 1, Timestamp: sent})
+	for _, test := range []struct {
+		id        string
+		timestamp time.Time
+		want      jms.BodyKind
+	}{
+		{own, second, jms.BytesBody},
+		{own, time.Time{}, jms.TextBody},
+		{own, second.Add(time.Second), jms.TextBody},
+		{"ID:1767225600123", second, jms.TextBody},
+		{"ID:order:1767225600123", second, jms.TextBody},
+		{"ID:shop:order:1767225600123", second, jms.TextBody},
+	} {
+		var in jms.Delivery
+		c.decode(&amqp091.Delivery{MessageId: test.id, Timestamp: test.timestamp, Body: []byte("hello")}, jms.Queue("q"), &in)
+		require.Equal(t, test.want, in.Body.Kind, "%+v", test)
+	}
+}
 
 // FuzzDecode checks that whatever another client sends can be handed over, and keeps its content.
 func FuzzDecode(f *testing.F) {

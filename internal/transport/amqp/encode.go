@@ -139,15 +139,18 @@ func (c *codec) putBody(out *publication, body *jms.Body) error {
 		}
 		out.Body = m.Content
 	}
-	if body.Kind != jms.BytesBody || !impliesBytes(out.MessageId) {
+	if body.Kind != jms.BytesBody || !impliesBytes(out.MessageId, out.Timestamp) {
 		out.ContentType = contentTypes[body.Kind]
 	}
 	return nil
 }
 
-// impliesBytes reports whether a message with no content type is one of bytes, since its id shows that
-// gojms sent it. To name the type would cost the broker a twentieth of its rate.
-func impliesBytes(id string) bool { return !timeInID(id).IsZero() }
+// impliesBytes reports whether a message with no content type is one of bytes, since its id and timestamp
+// show that gojms sent it. To name the type would cost the broker a twentieth of its rate.
+func impliesBytes(id string, timestamp time.Time) bool {
+	_, own := timeInID(id, timestamp)
+	return own
+}
 
 func (c *codec) putProperties(out *publication, e *jms.Envelope) error {
 	var packed map[string]any
