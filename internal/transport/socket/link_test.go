@@ -2,6 +2,7 @@ package socket_test
 
 import (
 	"context"
+	"errors"
 	"io"
 	"testing"
 
@@ -12,7 +13,8 @@ import (
 	"github.com/gojms/gojms/jms"
 )
 
-// stager writes the name of each command, and takes each byte that it reads for the answer to a Stage.
+// stager writes the name of each command, and takes each zero that it reads for the answer to a Stage.
+// Any other byte is the broker's reason to leave.
 type stager struct {
 	conn   *socket.Conn
 	link   *socket.Link
@@ -28,11 +30,33 @@ func (*stager) KeepAlive(buf []byte) []byte { return buf }
 func (*stager) Goodbye() jms.Command { return &jms.Ping{} }
 
 func (d *stager) Read() error {
-	_, err := d.conn.In.ReadByte()
-	if err == nil {
-		d.link.Staged(d.staged, nil)
+	b, err := d.conn.In.ReadByte()
+	switch {
+	case err != nil:
+		return err
+	case b != 0:
+		return errLeaving
 	}
-	return err
+	d.link.Staged(d.staged, nil)
+	return nil
+}
+
+var errLeaving = errors.New("the broker is leaving")
+
+func TestACommitThatCannotBeWrittenLeavesTheBrokerItsLastWords(t *testing.T) {
+	near, far := overTCP(t)
+	lost, written := make(chan error, 1), make(chan struct{})
+	d := &stager{conn: near, link: socket.NewLink(near, jms.LinkInfo{}, jms.Events{Lost: func(err error) { lost <- err }})}
+	d.staged = func(error) {
+		<-written
+		assert.NoError(t, errors.Join(far.SetLinger(0), far.Close()))
+		d.link.Submit(&jms.Commit{}, nil)
+	}
+	d.link.Start(d, socket.Pulse{})
+	_, err := far.Write([]byte{0, 1})
+	close(written)
+	assert.NoError(t, err)
+	assert.ErrorIs(t, <-lost, errLeaving)
 }
 
 func TestWhatFollowsAStageIsWrittenOnceAndInOrder(t *testing.T) {

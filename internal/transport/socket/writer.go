@@ -69,7 +69,7 @@ func (l *Link) writeBatch(batch []Submission) bool {
 func (l *Link) writeSmall(s Submission) {
 	l.scratch = l.encode(l.scratch[:0], s)
 	if _, err := l.conn.Write(l.scratch); err != nil {
-		l.Fail(err)
+		time.AfterFunc(lastWords, func() { l.Fail(err) }) // the caller goes on to read them
 	}
 }
 
