@@ -61,6 +61,9 @@ func (t *transfer) overtaken(ctx context.Context) error {
 	if caps, err := t.from.Capabilities(ctx); err != nil || !caps.Browse {
 		return cmp.Or(err, errBacklogTaken)
 	}
+	if err := t.consumer.Close(ctx); err != nil { // over STOMP, a browse misses some of what it holds
+		return err
+	}
 	old := 0
 	for m, err := range t.from.Browse(ctx, t.source.dest, t.source.selector) {
 		if err != nil {

@@ -260,12 +260,23 @@ func TestAnEmptyFlagClearsAHeader(t *testing.T) {
 
 func TestMoveSaysWhenNewMessagesHaveOvertakenOldOnes(t *testing.T) {
 	const q = "Consumer.A.VirtualTopic.t" // which gets each copy back
-	s, b := newShell(t, mqtest.WithPolicy(jms.Queue(q), mqtest.Policy{Prioritized: true}))
-	s.Output(commandtest.Numbers(1000), "send", q, "--priority", "9")
-	s.Output("", "send", q, "last", "--priority", "0")
-	move := s.Command("", "move", q, "topic://VirtualTopic.t", "--yes", "--url", "stomp://"+b.Addr())
-	assert.Contains(t, move.Exits(exitIncomplete), "overtaken")
-	assert.Equal(t, 1001, b.Depth(jms.Queue(q)))
+	// Behind maxUnsettled others, the last may come before the copies, or be prefetched among them.
+	for _, urgent := range []int{maxUnsettled, 2 * maxUnsettled} {
+		s, b := newShell(t, mqtest.WithPolicy(jms.Queue(q), mqtest.Policy{Prioritized: true}))
+		s.Output(commandtest.Numbers(urgent), "send", q, "--priority", "9")
+		s.Output("", "send", q, "last", "--priority", "0")
+		var out strings.Builder
+		move := s.Command("", "move", q, "topic://VirtualTopic.t", "--yes", "--url", "stomp://"+b.Addr())
+		move.Stdout = &out
+		move.Begin()
+		if move.Wait() == nil && urgent == maxUnsettled {
+			assert.Equal(t, "moved "+messages(maxUnsettled+1)+"\n", out.String())
+		} else {
+			assert.Equal(t, exitIncomplete, move.ProcessState.ExitCode())
+			assert.Contains(t, move.Errors.String(), "overtaken")
+		}
+		assert.Equal(t, urgent+1, b.Depth(jms.Queue(q)))
+	}
 }
 
 func TestAMoveOverSTOMPKeepsABodyThatItCannotSee(t *testing.T) {
