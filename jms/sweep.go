@@ -38,7 +38,6 @@ func (c *Connection) sweep() {
 			j.finish(err)
 		}
 	}
-	c.reviewVigil(jobs)
 
 	stalled, lanes := false, 0
 	for _, s := range c.sends.streams {
@@ -50,6 +49,7 @@ func (c *Connection) sweep() {
 		stalled = p.sweep(now) || stalled
 		lanes += len(p.lanes)
 	}
+	c.reviewVigil(jobs) // after all that can finish a job, since this sweep may be the last
 	c.watchers.stalled = stalled
 	c.updateBlocked()
 	c.wakeSenders()
@@ -58,7 +58,6 @@ func (c *Connection) sweep() {
 		c.sweeper.Reset(sweepEvery)
 	} else {
 		c.sweeper = nil
-		c.reviewVigil(nil) // for jobs that the pipelines have only just finished
 	}
 }
 
