@@ -43,6 +43,8 @@ type job struct {
 	ticket uint64
 	// watched is the context of a caller that leaves it to the connection's [vigil].
 	watched context.Context
+	// calling is the link on which the caller has made the send itself, and may be reading.
+	calling *link
 	// gathered is set if the pipeline waits for this job's caller to wake.
 	gathered bool
 
@@ -124,6 +126,9 @@ func (j *job) finish(cause error) {
 	c := j.lane.pipe.conn
 	if c.outbound.jobs--; c.outbound.jobs == 0 {
 		c.outbound.idle.broadcast()
+	}
+	if cause != nil && j.calling != nil {
+		j.calling.raw.Submit(&Ping{}, nil) // ends the call
 	}
 	err := j.failure(cause)
 	switch {

@@ -14,6 +14,16 @@ import (
 	"github.com/gojms/gojms/mqtest"
 )
 
+// rigOnTCP returns a rig with a full queue, whose connection the test must close.
+func rigOnTCP(t *testing.T) *rig {
+	r := &rig{T: t, ctx: t.Context(), broker: mqtest.Start(t, limited)}
+	r.seed(full, 20)
+	var err error
+	r.conn, err = gojms.Connect(r.ctx, r.broker.URL(), gojms.WithLogger(slog.New(slog.DiscardHandler)))
+	require.NoError(t, err)
+	return r
+}
+
 // A lone sender on TCP reads its own answers, so whatever befalls its next send meets it on the socket.
 func TestALoneSenderOnTCP(t *testing.T) {
 	msg := jms.NewEmptyMessage()
@@ -26,6 +36,9 @@ func TestALoneSenderOnTCP(t *testing.T) {
 			ctx, cancel := context.WithTimeout(r.ctx, 5*time.Millisecond)
 			defer cancel()
 			assert.ErrorIs(r, r.conn.Send(ctx, full, msg), context.DeadlineExceeded)
+		},
+		"hears of a message that cannot be written": func(r *rig) {
+			assertOutcome(r, jms.ErrNotSent, r.conn.Send(r.ctx, jms.NewDestination(jms.KindExchange, "x"), msg))
 		},
 		"gets an answer that is late": func(r *rig) {
 			defer r.conn.Watch(func(e jms.Event) {
@@ -47,11 +60,7 @@ func TestALoneSenderOnTCP(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := &rig{T: t, ctx: t.Context(), broker: mqtest.Start(t, limited)}
-			r.seed(full, 20)
-			var err error
-			r.conn, err = gojms.Connect(r.ctx, r.broker.URL(), gojms.WithLogger(slog.New(slog.DiscardHandler)))
-			require.NoError(t, err)
+			r := rigOnTCP(t)
 			for i := range 100 {
 				if i == 50 {
 					test(r)
@@ -62,4 +71,19 @@ func TestALoneSenderOnTCP(t *testing.T) {
 			assert.NoError(t, r.conn.Close(r.ctx))
 		})
 	}
+}
+
+func TestALoneSenderObeysAContextThatItHasLongUsed(t *testing.T) {
+	r, msg := rigOnTCP(t), jms.NewEmptyMessage()
+	ctx, cancel := context.WithCancel(r.ctx)
+	defer cancel()
+	for range 100 {
+		require.NoError(t, r.conn.Send(ctx, orders, msg))
+	}
+	time.AfterFunc(5*time.Millisecond, cancel)
+	require.ErrorIs(t, r.conn.Send(ctx, full, msg), context.Canceled)
+
+	require.NoError(t, r.conn.Send(r.ctx, orders, msg))
+	assert.Equal(t, 101, r.broker.Depth(orders))
+	assert.NoError(t, r.conn.Close(r.ctx))
 }

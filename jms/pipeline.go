@@ -87,7 +87,11 @@ func (p *pipeline) run(ctx context.Context, j *job) error {
 	p.caller, p.handedBack = nil, handedBack{}
 	c.mu.Unlock()
 	if own.link != nil {
-		own.link.info.Call(ctx, own.send, own.done)
+		bound := ctx
+		if watched { // then [job.finish] ends the call
+			bound = context.Background()
+		}
+		own.link.info.Call(bound, own.send, own.done)
 	}
 
 	var err error
@@ -112,7 +116,7 @@ type handedBack struct {
 // sendAlone sends j on a link that has nothing else unanswered, or has its caller do so.
 func (p *pipeline) sendAlone(l *link, j *job, done func(error)) {
 	if send := &j.sends[0].Send; p.caller == j && l.info.Call != nil && j.size <= callBytes {
-		p.handedBack = handedBack{l, send, l.guard(done)}
+		p.handedBack, j.calling = handedBack{l, send, l.guard(done)}, l
 	} else {
 		l.submit(send, done)
 	}

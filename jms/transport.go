@@ -118,8 +118,8 @@ type LinkInfo struct {
 	// Sibling dials this same broker, once.
 	Sibling Transport
 	// Call, if not nil, is [Link.Submit] for a small command on a link that has no other unanswered.
-	// To save waking other goroutines it may wait a little for the answer, no longer than ctx lasts,
-	// and call done and the events itself.
+	// To save waking other goroutines it may wait a little for the answer, and call done and the events
+	// itself. The end of ctx ends that wait, and so does a Submit.
 	Call func(ctx context.Context, cmd Command, done func(error))
 	// BrokerID, if not nil, returns the id that other clients see on the message with that sequence
 	// number, whatever id its sender chose.

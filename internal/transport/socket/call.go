@@ -3,21 +3,25 @@ package socket
 import (
 	"context"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/gojms/gojms/jms"
 )
 
 // loanCheck is how often the reader looks whether a loan still serves. It ends when a whole interval
-// has seen no new call, be the caller idle or the broker slow.
-const loanCheck = 20 * time.Millisecond
+// has seen no new call, be the caller idle or the broker slow. Nobody reads for an idle caller, so
+// this is also about how late the loss of the socket can be noticed.
+const loanCheck = 250 * time.Millisecond
 
 // loan lets a lone caller write and read for itself. Waking the writer for its command, and then the
 // caller for the answer, costs more than all the rest of a send.
 type loan struct {
-	socket chan struct{} // holds the right to read, while it is lent and not in use
-	end    chan struct{} // asks the reader to take it back
+	socket chan struct{}   // holds the right to read, while it is lent and not in use
+	end    chan struct{}   // asks the reader to take it back
+	poller syscall.RawConn // goes with that right
 	calls  atomic.Int64
+	check  time.Duration // loanCheck at most
 
 	// due belongs to the reader. It is the number of the submission that it has just answered, if that was a Call's.
 	due uint64
@@ -64,15 +68,27 @@ func (l *Link) exchange(ctx context.Context, cmd jms.Command, done func(error)) 
 		return false
 	}
 	o.calls.Add(1)
-	answered := false
-	l.writeSmall(Submission{cmd, func(err error) {
-		answered = true
-		done(err)
-	}})
-	l.writing.Unlock()
-
 	if ctx.Done() != nil {
 		defer context.AfterFunc(ctx, o.recall)()
+	}
+	written, answered := false, false
+	s := Submission{cmd, func(err error) {
+		answered = true
+		done(err)
+	}}
+	// No answer can be there yet, so this waits for one without trying a read first. The poller forgets
+	// what came before the call of Read, which is why the write is inside it.
+	_ = o.poller.Read(func(uintptr) (ready bool) { // the next read reports a closed socket
+		if written {
+			return true
+		}
+		written = true
+		defer l.writing.Unlock()
+		return !l.writeSmall(s)
+	})
+	if !written {
+		l.writing.Unlock()
+		return false
 	}
 	for !answered && l.alive() {
 		if _, err := l.conn.In.Peek(1); err != nil { // the reader meets it too, unless it is the recall
@@ -100,9 +116,10 @@ func (l *Link) lend() {
 		return
 	}
 
-	_ = tcp.relax() // a spell would take the read deadline, which ends the loan
+	_ = tcp.relax()                 // a spell would take the read deadline, which ends the loan
+	o.poller, _ = tcp.SyscallConn() // it fails only for a connection that was never opened
 	o.socket <- struct{}{}
-	checks := time.NewTicker(loanCheck)
+	checks := time.NewTicker(o.check)
 	defer checks.Stop()
 	for seen := o.calls.Load(); open; {
 		select {

@@ -75,6 +75,9 @@ func (l *Link) Start(d Driver, p Pulse) {
 	if limit := l.conn.Options.ReadTimeout; limit > 0 && (p.Expect <= 0 || limit < p.Expect) {
 		p.Expect, p.Grace = limit, 0
 	}
+	if l.loan.check = loanCheck; p.Expect > 0 { // an idle loan, which lasts two checks, must not pass for the peer's silence
+		l.loan.check = min(loanCheck, max(p.Expect/(2*watchChecks), time.Millisecond))
+	}
 	var workers sync.WaitGroup
 	workers.Go(l.read)
 	workers.Go(func() { l.write(p.Send) })

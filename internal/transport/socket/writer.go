@@ -65,12 +65,15 @@ func (l *Link) writeBatch(batch []Submission) bool {
 	return largest > 0
 }
 
-// writeSmall writes a command that fits the buffer of an idle socket, in place of the writer. It needs l.writing.
-func (l *Link) writeSmall(s Submission) {
+// writeSmall writes a command that fits the buffer of an idle socket, in place of the writer, and reports
+// whether an answer can come. It needs l.writing.
+func (l *Link) writeSmall(s Submission) bool {
 	l.scratch = l.encode(l.scratch[:0], s)
-	if _, err := l.conn.Write(l.scratch); err != nil {
+	n, err := l.conn.Write(l.scratch)
+	if err != nil {
 		time.AfterFunc(lastWords, func() { l.Fail(err) }) // the caller goes on to read them
 	}
+	return n > 0 && err == nil
 }
 
 // Staged is for the reader to complete a [jms.Stage] with. The broker has then read everything, so the
