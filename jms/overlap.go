@@ -29,8 +29,14 @@ func (p *pipeline) mayOverlap(now time.Time) bool {
 
 // canFollow reports whether the active unit leads, and enough is waiting to follow it. A lane must be ready.
 func (p *pipeline) canFollow() bool {
-	queue := &p.ready.Front().queue
-	return p.active.leads && (p.waiting() >= worthOverlap || queue.Len() > 0 && queue.Front().size >= bulky)
+	queue, n := &p.ready.Front().queue, p.waiting()
+	return p.active.leads && (n >= worthOverlap && !p.active.couldJoin(n) || queue.Len() > 0 && queue.Front().size >= bulky)
+}
+
+// couldJoin reports whether u's callers had better share their next unit with n others. Callers come
+// back when they are answered, so two crowds that overlap once do so for good, at a quarter more CPU.
+func (u *unit) couldJoin(n int) bool {
+	return u.jobs[0].awaited && !u.channel.link.info.SlowStaging && u.size+n*(u.size/len(u.jobs)) <= groupBytes
 }
 
 // needsTransaction reports whether a unit of one plain send needs a transaction after all, to follow or be followed.

@@ -70,6 +70,40 @@ func TestAGroupIsStagedWhileTheOneBeforeCommits(t *testing.T) {
 	}
 }
 
+func TestTwoCrowdsOfCallersEndUpInOneGroup(t *testing.T) {
+	const lag, crowd, rounds = 10 * time.Millisecond, 32, 20
+	withRig(t, func(r *rig) {
+		var groups atomic.Int32
+		conn := r.connectLagging("tcp", func(size int) time.Duration {
+			if size > 8<<10 {
+				groups.Add(1)
+			}
+			return lag
+		})
+		msg := jms.NewBytesMessage(make([]byte, 1024))
+		for range 1000 { // opens the second socket
+			require.NoError(r, conn.SendAsync(r.ctx, other, msg, nil))
+		}
+		require.NoError(r, conn.Flush(r.ctx))
+		groups.Store(0)
+
+		var senders sync.WaitGroup
+		for i := range 2 * crowd {
+			if i == crowd {
+				<-time.After(4*lag + lag/2)
+			}
+			senders.Go(func() {
+				for range rounds {
+					assert.NoError(r, conn.Send(r.ctx, orders, msg))
+				}
+			})
+		}
+		senders.Wait()
+		assert.Less(r, groups.Load(), int32(rounds*3/2))
+		assert.Equal(r, 2*crowd*rounds, r.broker.Depth(orders))
+	})
+}
+
 func TestOverlappingGroupsKeepTheOrderThroughFaults(t *testing.T) {
 	const perQueue = 1500
 	for seed := range uint64(16) {
