@@ -72,7 +72,7 @@ func (c *Connection) newJob() *job {
 	return j
 }
 
-// newOutgoing returns an empty one for j to send.
+// newOutgoing returns one for j to send, which may hold an earlier message.
 func (j *job) newOutgoing() *outgoing {
 	o := j.blank
 	if j.blank = nil; o == nil {
@@ -164,7 +164,7 @@ func (j *job) answered(err error) {
 	j.finish(err)
 	if j.clean = err == nil && !j.doubt; j.clean { // a link that was lost may still be reading them
 		for _, o := range j.sends {
-			if o.clear(); j.blank == nil && j.home != nil {
+			if j.blank == nil && j.home != nil {
 				j.blank = o
 			} else {
 				spareOutgoing.Put(o)

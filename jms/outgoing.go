@@ -30,13 +30,6 @@ type spare struct {
 
 var spareOutgoing = sync.Pool{New: func() any { return new(outgoing) }}
 
-// clear readies o for another message. No link may have it any more.
-func (o *outgoing) clear() {
-	kept := spare{o.buffer, emptied(o.entries), emptied(o.fields)}
-	*o = outgoing{}
-	o.spare = kept
-}
-
 const headerSize = 1024
 
 // Prepare checks msg as a send to dest would, with no need of a broker, and returns what would be
@@ -50,6 +43,7 @@ func (c *Connection) Prepare(dest Destination, msg *Message) (Envelope, error) {
 }
 
 // snapshot checks msg and copies it into o, so that the caller may change or reuse what it passed.
+// It overwrites all that an earlier message has left in o.
 func (c *Connection) snapshot(o *outgoing, dest Destination, msg *Message, now time.Time) error {
 	if msg == nil {
 		return errors.New("the message is nil")
@@ -58,7 +52,7 @@ func (c *Connection) snapshot(o *outgoing, dest Destination, msg *Message, now t
 	if err := msg.copyTo(e); err != nil {
 		return err
 	}
-	if !msg.keepID {
+	if o.brokerID = nil; !msg.keepID {
 		e.ID = ""
 	} else if e.ID != "" {
 		o.brokerID = msg.brokerID
@@ -96,6 +90,7 @@ func checkHeaders(e *Envelope) error {
 
 func (o *outgoing) copyContents() (err error) {
 	cp := copier{size: headerSize}
+	o.entries, o.fields = emptied(o.entries), emptied(o.fields)
 	if data := o.Body.Bytes; o.Body.Kind == BytesBody && len(data) > 0 {
 		o.buffer = refill(o.buffer, data)
 		o.Body, cp.size = Body{Kind: BytesBody, Bytes: o.buffer}, cp.size+len(data)

@@ -82,6 +82,11 @@ func (t *Template) NewMessage(value any, opts ...SendOption) (*jms.Message, erro
 // An error matches [jms.ErrNotSent], [jms.ErrRefused] or [jms.ErrOutcomeUnknown]. If ctx has no
 // deadline it waits 30 s at most.
 func (t *Template) Send(ctx context.Context, dest jms.Destination, value any, opts ...SendOption) error {
+	if body, ok := plainBody(value); ok && len(opts)+len(t.defaults)+len(t.middleware) == 0 && t.err == nil {
+		var msg jms.Message // on the stack, since each of a crowd of callers would hold a draft while it waits
+		msg.Reset(body)
+		return t.conn.Send(ctx, dest, &msg)
+	}
 	d, err := t.draft(value, opts, false)
 	if err != nil {
 		return notSent(dest, err)
