@@ -18,7 +18,7 @@ type side struct {
 	route func(context.Context, workload, *job) error
 	// referee fills and counts the queues of this side's broker, outside the measured time.
 	referee referee
-	// jvm marks a side that needs the whole warm-up.
+	// jvm marks a side whose client or broker runs on one, and so needs the whole warm-up.
 	jvm bool
 }
 

@@ -63,7 +63,7 @@ func againstSpring(ctx context.Context, s settings, offered []workload) error {
 		return err
 	}
 	return compare(ctx, s, ws, [2]side{
-		{name: "gojms", client: gojmsClient(broker), referee: broker, route: func(ctx context.Context, w workload, j *job) error {
+		{name: "gojms", client: gojmsClient(broker), referee: broker, jvm: true, route: func(ctx context.Context, w workload, j *job) error {
 			return route(ctx, w, w.transport, j)
 		}},
 		{name: "Spring", client: spring, referee: broker, jvm: true, route: func(ctx context.Context, w workload, j *job) error {
