@@ -74,6 +74,7 @@ func (d *draft) apply(opts []SendOption) error {
 
 // discard lets another call use d.
 func (d *draft) discard() {
+	d.spare.Reset(jms.Body{})
 	d.msg, d.replyTo, d.unconfirmed = nil, jms.Destination{}, false
 	spareDrafts.Put(d)
 }

@@ -11,7 +11,7 @@ import (
 
 // loanCheck is how often the reader looks whether a loan still serves. It ends when a whole interval
 // has seen no new call, be the caller idle or the broker slow. Nobody reads for an idle caller, so
-// this is also about how late the loss of the socket can be noticed.
+// the loss of the socket can go unnoticed for two intervals.
 const loanCheck = 250 * time.Millisecond
 
 // loan lets a lone caller write and read for itself. Waking the writer for its command, and then the
@@ -84,7 +84,7 @@ func (l *Link) exchange(ctx context.Context, cmd jms.Command, done func(error)) 
 		}
 		written = true
 		defer l.writing.Unlock()
-		return !l.writeSmall(s)
+		return !l.writeSmall(s) || l.conn.gatherer.mark > 0 // only a read ends a spell
 	})
 	if !written {
 		l.writing.Unlock()
