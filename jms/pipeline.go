@@ -86,12 +86,12 @@ func (p *pipeline) run(ctx context.Context, j *job) error {
 	own := p.handedBack
 	p.caller, p.handedBack = nil, handedBack{}
 	c.mu.Unlock()
-	if own.link != nil {
+	if j.calling != nil {
 		bound := ctx
 		if watched { // then [job.finish] ends the call
 			bound = context.Background()
 		}
-		own.link.info.Call(bound, own.send, own.done)
+		j.calling.info.Call(bound, own.send, own.done)
 	}
 
 	var err error
@@ -108,7 +108,6 @@ func (p *pipeline) run(ctx context.Context, j *job) error {
 }
 
 type handedBack struct {
-	link *link
 	send *Send
 	done func(error)
 }
@@ -116,7 +115,7 @@ type handedBack struct {
 // sendAlone sends j on a link that has nothing else unanswered, or has its caller do so.
 func (p *pipeline) sendAlone(l *link, j *job, done func(error)) {
 	if send := &j.sends[0].Send; p.caller == j && l.info.Call != nil && j.size <= callBytes {
-		p.handedBack, j.calling = handedBack{l, send, l.guard(done)}, l
+		p.handedBack, j.calling = handedBack{send, l.guard(done)}, l
 	} else {
 		l.submit(send, done)
 	}
